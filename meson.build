@@ -1,0 +1,8 @@
+project('vpmu', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'c_std=c11', 'warning_level=2', 'werror=true',
+                    'buildtype=debugoptimized'])
+
+xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xen/abi'))
