@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: MIT
+"""A private apt state: sources, backports and other architectures, from the machine's mirror.
+
+The machine's own source lists and architectures are left alone.
+"""
+
+import functools
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from . import cache
+from .host import LabError, run, run_as_root, say
+
+SUITE = "bookworm"
+BACKPORTS = f"{SUITE}-backports"
+SECURITY = f"{SUITE}-security"
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def _mirror(suite: str) -> str | None:
+    found = run("apt-get", "indextargets", "--format", "$(REPO_URI)",
+                "Origin: Debian", f"Codename: {suite}").split()
+    return found[0] if found else None
+
+
+def _sources() -> str:
+    if _mirror(SUITE) is None:
+        run_as_root("apt-get", "update")  # A fresh machine has no lists to tell its mirror by.
+    mirror = _mirror(SUITE)
+    if mirror is None:
+        raise LabError(f"apt has no source for Debian 12 ({SUITE}), which the lab is built from")
+    suites = {SUITE: mirror, BACKPORTS: mirror, SECURITY: _mirror(SECURITY)}
+    return "".join(f"{kind} [signed-by={KEYRING}] {uri} {suite} main\n"
+                   for suite, uri in suites.items() if uri for kind in ("deb", "deb-src"))
+
+
+@functools.cache
+def _updated_config(architecture: str) -> Path:
+    """Fetch the lists, once in a run: old versions leave the archive."""
+    state = cache.ROOT / "apt" / architecture
+    for folder in ("lists/partial", "empty"):
+        (state / folder).mkdir(parents=True, exist_ok=True)
+    (state / "sources.list").write_text(_sources())
+    config = state / "apt.conf"
+    config.write_text(f"""
+        #clear APT::Architectures;
+        #clear APT::Update;
+        APT::Architecture "{architecture}";
+        APT::Architectures "{architecture}";
+        APT::Install-Recommends "false";
+        Acquire::Languages "none";
+        Acquire::Retries "3";
+        Dir::Etc::SourceList "{state}/sources.list";
+        Dir::Etc::SourceParts "{state}/empty";
+        Dir::Etc::Preferences "/dev/null";
+        Dir::Etc::PreferencesParts "{state}/empty";
+        Dir::State::Lists "{state}/lists";
+        Dir::Cache::pkgcache "";
+        Dir::Cache::srcpkgcache "";
+    """)
+    say(f"fetching Debian's package lists for {architecture}")
+    run("apt-get", "-c", config, "-o", f"Dir::Cache={state}", "--error-on=any", "update")
+    return config
+
+
+@contextmanager
+def options(architecture: str | None = None) -> Iterator[list[str]]:
+    """Hold the private state, and give the options that make apt-get or apt-cache use it."""
+    architecture = architecture or run("dpkg", "--print-architecture").strip()
+    with cache.lock(f"apt-{architecture}"):
+        yield ["-c", str(_updated_config(architecture))]
+
+
+def unpack_source(package: str, destination: Path) -> None:
+    """Unpack a source package, with Debian's patches, as the new folder `destination`.
+
+    It is the point release's version: our patches need a base that security updates don't move.
+    """
+    with tempfile.TemporaryDirectory(dir=destination.parent) as folder, options() as private:
+        run("apt-get", *private, "source", "--download-only", "--only-source", f"{package}/{SUITE}",
+            cwd=Path(folder))
+        run("dpkg-source", "--no-copy", "-x", *Path(folder).glob("*.dsc"), destination)
+
+
+def dependencies(architecture: str, package: str) -> list[str]:
+    with options(architecture) as private:
+        lines = run("apt-cache", *private, "depends", "--important", package).splitlines()
+    return [line.split()[-1] for line in lines[1:]]
+
+
+def extract(architecture: str, packages: Sequence[str], root: Path,
+            with_dependencies: bool = True) -> None:
+    """Unpack binary packages into `root`. No script of theirs runs, so root is not needed."""
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root.parent) as name:
+        folder = Path(name)
+        (folder / "partial").mkdir()
+        (folder / "status").touch()
+        action = ["install", "--download-only", "--yes"] if with_dependencies else ["download"]
+        with options(architecture) as private:
+            run("apt-get", *private, "-o", f"Dir::State::status={folder}/status",
+                "-o", f"Dir::State::extended_states={folder}/extended_states",
+                "-o", f"Dir::Cache::archives={folder}", "-o", "Debug::NoLocking=true",
+                *action, *packages, cwd=folder)
+        for package in sorted(folder.glob("*.deb")):
+            run("dpkg-deb", "--extract", package, root)

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""One module for each command in ci/."""

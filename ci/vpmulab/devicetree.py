@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: MIT
+"""Describes Xen's domains in the board's device tree."""
+
+from pathlib import Path
+
+import libfdt
+
+from .machine import Domain, Xen, domains
+
+FIRST_MODULE = 0x5000_0000  # Above where QEMU puts Xen and the device tree.
+MODULE_ALIGNMENT = 2 << 20
+
+
+class BootTree:
+    """The board's tree, and the files that must be loaded at the addresses that it gives."""
+
+    def __init__(self, board: bytes, xen: Xen, initrds: dict[int, Path]) -> None:
+        self.modules: dict[int, Path] = {}
+        self._free_address = FIRST_MODULE
+        self._fdt = libfdt.Fdt(board)
+        self._fdt.resize(len(board) + (1 << 20))
+        chosen = self._fdt.path_offset("/chosen")
+        self._set_cell_sizes(chosen)
+        self._fdt.setprop_str(chosen, "xen,xen-bootargs", _xen_cmdline(xen))
+        # A new node goes before its siblings, and Xen numbers domains in the tree's order.
+        for domid, domain in reversed(domains(xen).items()):
+            parent = self._add_domu(chosen, domid, domain) if domid else chosen
+            if domid in initrds:
+                self._add_module(parent, "ramdisk", initrds[domid])
+            kernel = self._add_module(parent, "kernel", domain.kernel)
+            self._fdt.setprop_str(kernel, "bootargs", domain.cmdline)
+
+    def blob(self) -> bytes:
+        self._fdt.pack()
+        return bytes(self._fdt.as_bytearray())
+
+    def _set_cell_sizes(self, node: int) -> None:
+        self._fdt.setprop_u32(node, "#address-cells", 2)
+        self._fdt.setprop_u32(node, "#size-cells", 2)
+
+    def _add_domu(self, chosen: int, domid: int, domain: Domain) -> int:
+        node: int = self._fdt.add_subnode(chosen, f"domU{domid}")
+        self._set_cell_sizes(node)
+        self._fdt.setprop_str(node, "compatible", "xen,domain")
+        self._fdt.setprop_u64(node, "memory", domain.memory_mib * 1024)
+        self._fdt.setprop_u32(node, "cpus", domain.vcpus)
+        if domain.vpl011:
+            self._fdt.setprop(node, "vpl011", b"")
+        if isinstance(domain.counters, bytes):
+            self._fdt.setprop(node, "vpmu-counters", domain.counters)
+        elif domain.counters is not None:
+            self._fdt.setprop_u32(node, "vpmu-counters", domain.counters)
+        return node
+
+    def _add_module(self, parent: int, kind: str, file: Path) -> int:
+        address, size = self._free_address, file.stat().st_size
+        self._free_address += (size // MODULE_ALIGNMENT + 1) * MODULE_ALIGNMENT
+        self.modules[address] = file
+        node: int = self._fdt.add_subnode(parent, f"module@{address:x}")
+        self._fdt.setprop(node, "compatible", f"multiboot,{kind}\0multiboot,module\0".encode())
+        self._fdt.setprop(node, "reg", address.to_bytes(8, "big") + size.to_bytes(8, "big"))
+        return node
+
+
+def _xen_cmdline(xen: Xen) -> str:
+    words = ["bootscrub=off"]  # Emulated memory starts clean, and scrubbing it takes seconds.
+    if dom0 := xen.dom0:
+        words += [f"dom0_mem={dom0.memory_mib}M", f"dom0_max_vcpus={dom0.vcpus}"]
+        if dom0.counters is not None:
+            value = dom0.counters.decode() if isinstance(dom0.counters, bytes) else dom0.counters
+            words.append(f"dom0_vpmu={value}")
+    return " ".join([*words, xen.cmdline])

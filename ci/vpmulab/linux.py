@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: MIT
+"""Runs a command in Debian's Linux, and gets its output and status back over the console.
+
+guest/linux/init and relay.c are the other end.
+"""
+
+import functools
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from . import rootfs
+from .console import Console
+from .host import LabError, tail
+from .machine import Domain
+
+# The crypto self-tests take seconds under emulation.
+CMDLINE = "console=ttyAMA0 quiet panic=-1 nokaslr cryptomgr.notests"
+DOM0_CMDLINE = CMDLINE.replace("ttyAMA0", "hvc0")
+RECORD = re.compile(r"@vpmu-(out|err|exit) (.*)@")
+DONE = r"@vpmu-exit \d+@|Kernel panic"
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+
+@functools.cache
+def _scratch() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="vpmu-")  # Removed when the process ends.
+
+
+def domain(command: Sequence[str] | str, *, dom0: bool = False, counters: int | bytes | None = None,
+           vcpus: int = 1, memory_mib: int = 256, share: Path | None = None,
+           root: Sequence[Path] = ()) -> Domain:
+    """Linux that runs a command, given as words or as a shell script; if empty, a shell.
+
+    `root` replaces the archive with busybox and perf. Its /etc/lab.d/* run before the command.
+    """
+    folder = Path(tempfile.mkdtemp(dir=_scratch().name))
+    tree = folder / "tree"
+    (tree / "share").mkdir(parents=True)
+    if share:
+        shutil.copytree(share, tree / "share", symlinks=True, dirs_exist_ok=True)
+    if command:
+        script = command if isinstance(command, str) else f"exec {shlex.join(command)}"
+        (tree / "job").write_text(f"{script}\n", errors="surrogateescape")
+    rootfs.pack(tree, folder / "job.cpio")
+    initrd = [*(root or [rootfs.perf_root()]), rootfs.lab_programs(), folder / "job.cpio"]
+    return Domain(rootfs.kernel(), initrd, DOM0_CMDLINE if dom0 else CMDLINE, vcpus=vcpus,
+                  memory_mib=memory_mib, done=DONE, counters=counters)
+
+
+def parse_record(line: str) -> tuple[str, bytes] | None:
+    """Decode a console line of the relay's into "out", "err" or "exit", and its data."""
+    match = RECORD.search(line)
+    return (match[1], unquote_to_bytes(match[2])) if match else None
+
+
+def result(console: Console, domid: int = 0) -> Result:
+    text = console.domain(domid)
+    streams = {"out": bytearray(), "err": bytearray(), "exit": bytearray()}
+    for name, data in filter(None, map(parse_record, text.splitlines())):
+        streams[name] += data
+    if not streams["exit"]:
+        raise LabError(f"Linux in domain {domid} stopped before its command ended:\n{tail(text)}")
+    return Result(int(streams["exit"]), streams["out"].decode(errors="replace"),
+                  streams["err"].decode(errors="replace"))

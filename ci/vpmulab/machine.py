@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+"""What to boot, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Machine:
+    """QEMU's Arm virt board."""
+
+    cpu: str = "cortex-a57"
+    cpus: int = 1
+    gic: int = 3
+    # Runs repeat exactly, instructions are counted, and each takes one tick of the 1 GHz clock.
+    icount: bool = True
+    el3: bool = False
+    pmu: bool = True
+    qemu_arguments: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A kernel to run: on the bare machine, as dom0 or as a dom0less domU."""
+
+    kernel: Path  # An arm64 Image.
+    initrd: Sequence[Path] = ()  # Archives, which are joined.
+    cmdline: str = ""
+    vcpus: int = 1  # The bare machine has Machine.cpus instead.
+    memory_mib: int = 256
+    # A regular expression. The boot ends when each domain that has one has printed a line with
+    # a match, or else when the machine powers off; a domU can't power it off.
+    done: str | None = None
+    # dom0_vpmu= or the vpmu-counters property. Bytes are passed as they are, to test bad values.
+    counters: int | bytes | None = None
+    vpl011: bool = True  # A domU's console.
+
+
+@dataclass(frozen=True)
+class Xen:
+    image: Path
+    dom0: Domain | None = None
+    domus: Sequence[Domain] = ()  # Their domain ids count from 1.
+    cmdline: str = ""
+
+
+System = Domain | Xen
+
+
+def domains(system: System) -> dict[int, Domain]:
+    """A system's domains by id. The bare machine's kernel has id 0."""
+    if isinstance(system, Domain):
+        return {0: system}
+    return {domid: domain for domid, domain in enumerate([system.dom0, *system.domus]) if domain}

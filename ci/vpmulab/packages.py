@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: MIT
+"""Every Debian package that the commands in ci/ install on the machine."""
+
+# To build and boot: ci/build, ci/lab and ci/demo.
+LAB = [
+    "bison",
+    "ccache",
+    "cpio",
+    "dpkg-dev",
+    "flex",
+    "g++",
+    "g++-aarch64-linux-gnu",
+    "libc6-dev-arm64-cross",
+    "make",
+    "meson",
+    "patch",
+    "pkgconf",
+    "python3-libfdt",
+    "xz-utils",
+]
+
+# For ci/test and ci/lint, besides.
+CHECKS = [
+    "clang-format",
+    "clang-tidy",
+    "flake8",
+    "git",
+    "libgmock-dev",
+    "libgtest-dev",
+    "mypy",
+    "python3-pytest",
+    "python3-pytest-xdist",
+    "shellcheck",
+]
+
+GROUPS = {"lab": LAB, "checks": LAB + CHECKS}
+
+# From the backports suite, each with the oldest version that will do.
+BACKPORTED = {"qemu-system-arm": "1:10"}

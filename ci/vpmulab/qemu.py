@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: MIT
+"""Boots a system under QEMU."""
+
+import os
+import re
+import select
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from .console import Console
+from .devicetree import BootTree
+from .host import LabError, run, tail
+from .machine import Domain, Machine, System, Xen, domains
+
+# Beyond its domains' memory: Xen, the boot modules, and guests that a toolstack starts.
+XEN_SPARE_MIB = 2048
+
+LineHandler = Callable[[int, str], None]
+
+
+def boot(system: System, machine: Machine = Machine(), timeout: float | None = 300,
+         on_line: LineHandler | None = None) -> Console:
+    """Run until the domains are done (see Domain.done), and return what was printed.
+
+    A panic in Xen, an early end and a timeout raise LabError. `on_line` is given each
+    domain's id and lines as they come.
+    """
+    console = Console()
+    awaited = {domid: domain.done for domid, domain in domains(system).items() if domain.done}
+    try:
+        with _start(system, machine, interactive=False) as qemu:
+            assert qemu.stdout
+            for data in _read(qemu.stdout, timeout):
+                for domid, line in console.feed(data):
+                    if on_line:
+                        on_line(domid, line)
+                    if domid in awaited and re.search(awaited[domid], line):
+                        del awaited[domid]
+                        if not awaited:
+                            return console
+            if qemu.wait() != 0:
+                raise LabError(f"QEMU failed with status {qemu.returncode}")
+        if re.search(r"^Panic on CPU", console.xen, re.MULTILINE):
+            raise LabError("Xen panicked")
+        if awaited:
+            raise LabError(f"the machine stopped before domain {min(awaited)} was done")
+    except LabError as error:
+        raise LabError(f"{error}; the console ended with:\n{tail(console.raw, 100)}") from None
+    return console
+
+
+def interact(system: System, machine: Machine) -> int:
+    """Run with the console on this terminal, until the machine powers off."""
+    with _start(system, machine, interactive=True) as qemu:
+        return qemu.wait()
+
+
+def _read(pipe: IO[bytes], timeout: float | None) -> Iterator[bytes]:
+    start = time.monotonic()
+    while True:
+        left = None if timeout is None else start + timeout - time.monotonic()
+        if (left is not None and left <= 0) or not select.select([pipe], [], [], left)[0]:
+            raise LabError(f"the machine was not done after {timeout:g} s")
+        if not (data := os.read(pipe.fileno(), 1 << 16)):
+            return
+        yield data
+
+
+@contextmanager
+def _start(system: System, machine: Machine,
+           interactive: bool) -> Iterator["subprocess.Popen[bytes]"]:
+    with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
+        board = _board(system, machine, interactive)
+        command = [*board, *_payload(system, board, Path(folder)), *machine.qemu_arguments,
+                   "-serial", "mon:stdio" if interactive else "stdio"]
+        # The kernel ends QEMU even if this process is killed outright.
+        with subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command],
+                              stdin=None if interactive else subprocess.DEVNULL,
+                              stdout=None if interactive else subprocess.PIPE,
+                              stderr=None if interactive else subprocess.STDOUT) as qemu:
+            try:
+                yield qemu
+            finally:
+                qemu.kill()
+
+
+def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
+    def switch(on: bool) -> str:
+        return "on" if on else "off"
+
+    on_xen = isinstance(system, Xen)
+    memory = sum(domain.memory_mib for domain in domains(system).values())
+    command = [
+        "qemu-system-aarch64", "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
+        "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen)},"
+              f"secure={switch(machine.el3)},dtb-randomness=off",
+        "-cpu", f"{machine.cpu},cntfrq=1000000000,pmu={switch(machine.pmu)}",
+        "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]
+    if machine.icount:
+        # Skipping idle time would make the clock race while a person thinks.
+        command += ["-icount", f"shift=0,sleep={switch(interactive)}",
+                    "-rtc", "base=2025-01-01T00:00:00,clock=vm", "-seed", "1"]
+    return command
+
+
+def _payload(system: System, board: list[str], folder: Path) -> list[str]:
+    initrds = {domid: _join_initrd(domain, folder / f"initrd{domid}")
+               for domid, domain in domains(system).items() if domain.initrd}
+    if isinstance(system, Domain):
+        initrd = ["-initrd", str(initrds[0])] if initrds else []
+        return ["-kernel", str(system.kernel), "-append", system.cmdline, *initrd]
+
+    dtb = folder / "board.dtb"
+    run(*board, "-M", f"dumpdtb={_option_value(dtb)}")
+    tree = BootTree(dtb.read_bytes(), system, initrds)
+    dtb.write_bytes(tree.blob())
+    arguments = ["-kernel", str(system.image), "-dtb", str(dtb)]
+    for address, file in tree.modules.items():
+        arguments += ["-device", f"loader,force-raw=on,addr={address},file={_option_value(file)}"]
+    return arguments
+
+
+def _join_initrd(domain: Domain, joined: Path) -> Path:
+    with joined.open("wb") as file:
+        for archive in domain.initrd:
+            file.write(archive.read_bytes())
+    return joined
+
+
+def _option_value(path: Path) -> str:
+    return str(path).replace(",", ",,")

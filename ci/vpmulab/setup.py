@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+"""Installs the packages that are missing. Runs first, so it uses only Python's own library."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from . import apt, cache, host, packages
+
+INSTALL = ["install", "--yes", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=600"]
+
+
+def _installed_versions() -> dict[str, str]:
+    table = host.run("dpkg-query", "--show", "-f", "${db:Status-Status} ${Package} ${Version}\n")
+    rows = (line.split() for line in table.splitlines())
+    return {row[1]: row[2] for row in rows if row[0] == "installed"}
+
+
+def _is_older(version: str, wanted: str) -> bool:
+    return subprocess.call(["dpkg", "--compare-versions", version, "lt", wanted]) == 0
+
+
+def _missing(group: str) -> tuple[list[str], list[str]]:
+    have = _installed_versions()
+    return ([name for name in packages.GROUPS[group] if name not in have],
+            [name for name, oldest in packages.BACKPORTED.items()
+             if _is_older(have.get(name, ""), oldest)])
+
+
+def install(group: str) -> int:
+    with cache.lock("setup"):
+        ordinary, backported = _missing(group)
+        if (ordinary or backported) and any(Path("/var/lib/dpkg/updates").iterdir()):
+            host.say("finishing an interrupted installation")
+            host.run_as_root("dpkg", "--configure", "--pending")
+        if ordinary:
+            host.say(f"installing {' '.join(ordinary)}")
+            host.run_as_root("apt-get", "update")
+            host.run_as_root("apt-get", *INSTALL, "--fix-broken", *ordinary)
+        if backported:
+            host.say(f"installing from {apt.BACKPORTS}: {' '.join(backported)}")
+            with apt.options() as private:
+                host.run_as_root("apt-get", *private, *INSTALL, "-t", apt.BACKPORTS, *backported)
+    return 0
+
+
+if __name__ == "__main__":
+    host.main(lambda: install(sys.argv[1]))

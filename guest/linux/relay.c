@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+// relay COMMAND...: carries a command's two output streams and its status over a console that it
+// shares with the kernel and the hypervisor, as lines of the form "@vpmu-out DATA@".
+
+#include <ctype.h>
+#include <err.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OUT, ERR, CHILD, WATCHED };
+
+// Returns whether there was anything to send. Escaping "(" keeps data from passing for "(XEN)".
+static int send_record(const char* stream, int fd) {
+  unsigned char data[256];
+  ssize_t size = read(fd, data, sizeof data);
+  if (size <= 0)
+    return 0;
+  printf("@vpmu-%s ", stream);
+  for (ssize_t i = 0; i < size; i++)
+    printf(isprint(data[i]) && !strchr("%(@", data[i]) ? "%c" : "%%%02x", data[i]);
+  puts("@");
+  return 1;
+}
+
+static pid_t start(char** command, int out, int errors) {
+  pid_t child = fork();
+  if (child < 0)
+    err(1, "fork");
+  if (child > 0)
+    return child;
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(out, STDOUT_FILENO);
+  dup2(errors, STDERR_FILENO);
+  execvp(command[0], command);
+  err(127, "%s", command[0]);
+}
+
+int main(int argc, char** argv) {
+  int out[2];
+  int errors[2];
+  if (argc < 2)
+    errx(2, "usage: relay COMMAND...");
+  if (pipe2(out, O_CLOEXEC) || pipe2(errors, O_CLOEXEC))
+    err(1, "pipe");
+  pid_t child = start(argv + 1, out[1], errors[1]);
+
+  // The command's exit ends the relay, not the end of its pipes, which a daemon may have kept.
+  struct pollfd watched[WATCHED] = {[OUT] = {.fd = out[0], .events = POLLIN},
+                                    [ERR] = {.fd = errors[0], .events = POLLIN},
+                                    [CHILD] = {.fd = pidfd_open(child, 0), .events = POLLIN}};
+  if (watched[CHILD].fd < 0)
+    err(1, "pidfd_open");
+  for (int sent = 1; sent || !watched[CHILD].revents;) {
+    if (poll(watched, WATCHED, -1) < 0)
+      err(1, "poll");
+    sent = watched[OUT].revents && send_record("out", out[0]);
+    sent |= watched[ERR].revents && send_record("err", errors[0]);
+  }
+
+  int status = 0;
+  waitpid(child, &status, 0);
+  printf("@vpmu-exit %d@\n", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+  return 0;
+}
