@@ -3,6 +3,9 @@
 
 # To build and boot: ci/build, ci/lab and ci/demo.
 LAB = [
+    "acpica-tools",
+    "autoconf",
+    "autotools-dev",
     "bison",
     "ccache",
     "cpio",

@@ -50,8 +50,12 @@ def copy_programs(source: Path, programs: Iterable[str], tree: Path) -> None:
             continue
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(_resolve(source, name), tree / name)
-        needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", tree / name))
-        copy_programs(source, [_find_library(source, library) for library in needed], tree)
+        copy_libraries(source, tree / name, tree)
+
+
+def copy_libraries(source: Path, program: Path, tree: Path) -> None:
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", program))
+    copy_programs(source, [_find_library(source, library) for library in needed], tree)
 
 
 def _resolve(root: Path, name: str) -> Path:

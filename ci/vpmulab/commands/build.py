@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from .. import host, rootfs, targets, xen
+from .. import host, rootfs, targets, toolstack, xen
 
 IMAGES = host.BUILD / "images"
 
@@ -26,6 +26,7 @@ def build_arm64() -> None:
     rootfs.kernel()
     rootfs.perf_root()
     rootfs.lab_programs()
+    toolstack.root()
 
 
 BUILDERS = {"arm64": build_arm64}

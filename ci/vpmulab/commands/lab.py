@@ -5,7 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from .. import host, linux, qemu, targets, xen
+from .. import host, linux, qemu, targets, toolstack, xen
 from ..machine import Machine, System, Xen
 
 DOM0_COUNTERS = 6
@@ -47,11 +47,11 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _system(options: argparse.Namespace) -> System:
-    domain = linux.domain(options.command, dom0=not options.bare, counters=DOM0_COUNTERS,
-                          vcpus=options.cpus, memory_mib=1024, share=options.share)
     if options.bare:
-        return domain
-    return Xen(xen.build(xen.Variant(options.xen)).image, domain, cmdline=options.xen_args)
+        return linux.domain(options.command, memory_mib=1024, share=options.share)
+    dom0 = toolstack.dom0(options.command, counters=DOM0_COUNTERS, vcpus=options.cpus,
+                          share=options.share)
+    return Xen(xen.build(xen.Variant(options.xen)).image, dom0, cmdline=options.xen_args)
 
 
 def _relay(_domid: int, line: str) -> None:

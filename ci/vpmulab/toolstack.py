@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+"""The dom0 with libvirtd, xl, vpmuctl and guest-run, and the guests that it can start."""
+
+import functools
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from string import Template
+
+from . import cache, libxl, linux, rootfs, sysroot, xen
+from .host import JOBS, REPO, LabError, run
+from .machine import Domain
+
+FILES = REPO / "ci/dom0"
+GUESTS = {"web": "6f0c1a52-7d3e-4b8a-9c41-000000000001",
+          "db": "6f0c1a52-7d3e-4b8a-9c41-000000000002"}
+GUEST_MEMORY_MIB = 256
+DOM0_MEMORY_MIB = 1024
+SHARE_LIMIT_MIB = 48  # A booting guest holds /share twice, and its root may fill half its memory.
+
+XEN_PROGRAMS = "usr/lib/xen-4.17/bin"
+XEN_COMMANDS = ["xen-init-dom0", "xenconsole", "xenconsoled", "xenstored", "xentop", "xl"]
+# Of libvirt's drivers only Xen's: libvirtd exits if it has QEMU's and finds no QEMU.
+PROGRAMS = [rootfs.LOADER, "usr/sbin/libvirtd", "usr/bin/virsh", "usr/bin/xenstore-ls",
+            "usr/bin/xenstore-read",
+            f"{sysroot.LIBRARIES}/libvirt/connection-driver/libvirt_driver_libxl.so",
+            *(f"{XEN_PROGRAMS}/{name}" for name in XEN_COMMANDS)]
+
+
+def dom0(command: Sequence[str] | str, *, counters: int | None = None, vcpus: int = 1,
+         share: Path | None = None) -> Domain:
+    """A dom0 that starts the toolstack, then runs a command as linux.domain does."""
+    if share:
+        size = sum(file.lstat().st_size for file in cache.files_under(share))
+        if size > SHARE_LIMIT_MIB << 20:
+            raise LabError(f"{share} holds {size >> 20} MiB; "
+                           f"the guests have room for {SHARE_LIMIT_MIB} MiB")
+    return linux.domain(command, dom0=True, counters=counters, vcpus=vcpus, share=share,
+                        memory_mib=DOM0_MEMORY_MIB, root=root())
+
+
+def root() -> list[Path]:
+    """The archives of dom0's root, apart so that a change rebuilds only its own."""
+    return [rootfs.perf_root(), _debian_toolstack(), _lab_files(), _guest_image(), _vpmuctl()]
+
+
+def _archive(kind: str, inputs: Iterable[str | Path], fill: Callable[[Path], None]) -> Path:
+    def build(out: Path) -> None:
+        tree = out / "tree"
+        tree.mkdir()
+        fill(tree)
+        rootfs.pack(tree, out / "root.cpio")
+        shutil.rmtree(tree)
+
+    common: list[str | Path] = [sysroot.key(), rootfs.kernel().name, Path(__file__)]
+    return cache.entry(f"{kind}-arm64", [*common, *inputs], build) / "root.cpio"
+
+
+def _install(file: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(file, destination)
+
+
+def _add_modules(names: Iterable[str], tree: Path) -> None:
+    for name in names:
+        module = next(rootfs.kernel_package().glob(f"lib/modules/*/kernel/drivers/**/{name}.ko"))
+        _install(module, tree / "lib/modules" / module.name)
+
+
+def _add_program(name: str, tree: Path) -> None:
+    program = tree / "usr/bin" / name
+    program.parent.mkdir(parents=True, exist_ok=True)
+    run(*sysroot.compiler("g++"), "-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror",
+        "-o", program, FILES / f"{name}.cpp", "-lxenvchan", "-lxenstore")
+    rootfs.copy_libraries(sysroot.path(), program, tree)
+
+
+@functools.cache
+def _debian_toolstack() -> Path:
+    """Debian's binaries, all unmodified but libxl."""
+    patched = libxl.build() if any(xen.PORT.glob("patches/0001-*")) else None  # TEMPORARY
+
+    def fill(tree: Path) -> None:
+        rootfs.copy_programs(sysroot.path(), PROGRAMS, tree)
+        if patched:  # TEMPORARY
+            _install(patched, tree / sysroot.LIBRARIES / libxl.SONAME)
+        for name in XEN_COMMANDS:
+            (tree / "usr/sbin" / name).symlink_to(f"/{XEN_PROGRAMS}/{name}")
+        _add_modules(["xen-privcmd", "xenfs", "xen-evtchn", "xen-gntdev", "xen-gntalloc"], tree)
+        _install(rootfs.kernel(), tree / "boot/vmlinuz")
+
+    return _archive("toolstack", [patched or ""], fill)
+
+
+@functools.cache
+def _lab_files() -> Path:
+    def fill(tree: Path) -> None:
+        shutil.copytree(FILES / "root", tree, dirs_exist_ok=True)
+        _add_program("guest-run", tree)
+        template = Template((FILES / "guest.xml").read_text())
+        definitions = tree / "etc/libvirt/libxl"
+        definitions.mkdir()
+        for name, uuid in GUESTS.items():
+            (definitions / f"{name}.xml").write_text(template.substitute(
+                name=name, uuid=uuid, memory_mib=GUEST_MEMORY_MIB, cmdline=linux.DOM0_CMDLINE))
+
+    return _archive("dom0-files", [linux.DOM0_CMDLINE, *cache.files_under(FILES)], fill)
+
+
+@functools.cache
+def _guest_image() -> Path:
+    """/boot/guest.cpio, the guests' initramfs. Dom0 appends /share to it."""
+    def fill_agent(tree: Path) -> None:
+        shutil.copytree(FILES / "guest-root", tree, symlinks=True, dirs_exist_ok=True)
+        _add_program("guest-agent", tree)
+        _add_modules(["xen-evtchn", "xen-gntdev"], tree)
+        rootfs.copy_programs(sysroot.path(), [rootfs.LOADER], tree)
+
+    parts = [rootfs.perf_root(), rootfs.lab_programs(),
+             _archive("guest-agent", cache.files_under(FILES), fill_agent)]
+
+    def fill(tree: Path) -> None:
+        (tree / "boot").mkdir()
+        (tree / "boot/guest.cpio").write_bytes(b"".join(part.read_bytes() for part in parts))
+
+    return _archive("guest-image", [part.parent.name for part in parts], fill)
+
+
+@functools.cache
+def _vpmuctl() -> Path:
+    """What `meson install` gives an arm64 host."""
+    def fill(tree: Path) -> None:
+        if not (REPO / "tools/meson.build").exists():  # TEMPORARY
+            return
+        cross_file, folder = tree.parent / "cross.ini", tree.parent / "build"
+        cross_file.write_text(sysroot.meson_cross_file())
+        environment = xen.ccache_environment()
+        run("meson", "setup", "--cross-file", cross_file, "--prefix=/usr", "--sysconfdir=/etc",
+            "-Ddebug=false", "-Doptimization=1", "-Dtools=enabled", folder, REPO, env=environment)
+        run("meson", "compile", "-C", folder, f"-j{JOBS}", "vpmuctl", env=environment)
+        run("meson", "install", "-C", folder, "--no-rebuild", "--strip", "--destdir", tree)
+        rootfs.copy_libraries(sysroot.path(), next(tree.glob("usr/*bin/vpmuctl")), tree)
+        shutil.rmtree(folder)
+
+    sources = [*sorted(REPO.glob("meson*")), *cache.files_under(REPO / "tools", xen.PORT / "abi")]
+    return _archive("vpmuctl", sources, fill)
