@@ -6,3 +6,7 @@ project('vpmu', 'c', 'cpp',
                     'buildtype=debugoptimized'])
 
 xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xen/abi'))
+
+if get_option('tools')
+  subdir('tools')
+endif

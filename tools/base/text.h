@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace vpmuctl {
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+std::string join(const std::vector<std::string>& items, std::string_view separator);
+
+// The items of a list that commas or white space separate.
+std::vector<std::string> split_list(std::string_view text);
+
+// Decimal, or hexadecimal after 0x.  A leading zero does not mean octal.
+std::optional<uint64_t> parse_number(std::string_view text);
+
+// As parse_number(), but throws a usage error that names `what`.
+uint64_t require_number(std::string_view what, std::string_view text);
+
+// In double quotes, with whatever a terminal would act on escaped.
+std::string quote(std::string_view text);
+
+// A plain word as it is, and anything else quoted.
+std::string quote_if_needed(std::string_view text);
+
+// With each run of control characters replaced by a space.
+std::string one_line(std::string_view text);
+
+// "1 counter", "2 counters".
+std::string count_of(uint64_t count, std::string_view noun);
+
+}  // namespace vpmuctl

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <chrono>
+#include <iosfwd>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "host/hypervisor.h"
+
+namespace vpmuctl {
+
+class Inventory;
+
+enum class Completion { kNone, kDomain, kEvents };
+
+// An option, or an operand if its name has no dashes.  Parsing, help and completion all read this.
+struct Parameter {
+  std::string name;
+  std::string help;
+  std::string value{};  // What help calls the value.  An option without one is a flag.
+  std::string short_name{};
+  bool required = false;
+  bool repeatable = false;
+  std::vector<std::string> excludes{};  // Earlier parameters of the same command.
+  Completion completion = Completion::kNone;
+
+  bool is_operand() const { return !name.starts_with('-'); }
+  bool is_flag() const { return !is_operand() && value.empty(); }
+};
+
+// What the user gave, by Parameter::name.
+struct Arguments {
+  std::map<std::string, std::vector<std::string>> values;
+
+  bool has(const std::string& name) const { return values.contains(name); }
+  const std::string& text(const std::string& name) const { return values.at(name).back(); }
+  std::optional<uint64_t> number(const std::string& name) const;
+  std::string list(const std::string& name) const;  // All occurrences, joined by commas.
+};
+
+// The world outside the program, which tests replace.
+struct Environment {
+  Hypervisor& hypervisor;
+  std::istream& in;
+  std::ostream& out;
+  std::ostream& err;
+  std::string lock_path = "/run/vpmuctl.lock";
+  std::chrono::milliseconds lock_patience = std::chrono::seconds(60);
+};
+
+// A command's result, in both forms.
+struct Report {
+  std::string text{};
+  Json json = Json::object({});
+  std::vector<std::string> notes{};
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<Parameter> parameters{};
+  std::vector<std::string> examples{};  // Without the program's name.
+  Report (*run)(const Environment&, const Arguments&) = nullptr;
+  bool internal = false;  // For other programs to call, and left out of help and completion.
+};
+
+// Generated from the list in meson.build: commands/NAME.cpp defines NAME_command().
+const std::vector<Command>& commands();
+
+const std::vector<Parameter>& global_options();
+Parameter domain_operand();
+
+// Connects as the global options say.
+Inventory open_inventory(const Environment& environment, const Arguments& arguments);
+
+}  // namespace vpmuctl

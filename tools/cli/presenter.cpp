@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+#include "cli/presenter.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+Json pmu_state_json(const Domain& domain) {
+  if (!domain.running) {
+    return {};
+  }
+  return !domain.has_pmu() ? "none" : domain.policy_in_force() ? "active" : "released";
+}
+
+}  // namespace
+
+Json Presenter::event_json(Event event) const {
+  return Json::object({{"number", event}, {"name", catalog_.name(event)}});
+}
+
+Json Presenter::policy_json(const std::optional<Policy>& policy) const {
+  if (!policy) {
+    return {};
+  }
+  Json::Array events;
+  for (const Event event : policy->events) {
+    events.push_back(event_json(event));
+  }
+  return Json::object({{"counters", policy->counters},
+                       {"physical", policy->share()},
+                       {"filter", policy->filtered() ? policy->filter_name() : "none"},
+                       {"events", events},
+                       {"max_irq_rate", policy->max_irq_rate.value_or(host_.default_irq_rate)}});
+}
+
+std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
+  if (!policy) {
+    return "none";
+  }
+  std::string text = count_of(policy->counters, "counter");
+  if (policy->rotates()) {
+    text += fmt::format(" on {} physical", policy->share());
+  }
+  if (policy->filtered()) {
+    text += fmt::format(", {}", policy->filter_name());
+    for (const Event event : policy->events) {
+      text += " " + event_text(event);
+    }
+  }
+  if (policy->max_irq_rate.value_or(host_.default_irq_rate) != host_.default_irq_rate) {
+    text += fmt::format(", at most {} interrupts/s", *policy->max_irq_rate);
+  }
+  return text;
+}
+
+Json Presenter::domain_json(const Domain& domain, const std::optional<Policy>& next_boot) const {
+  return Json::object({{"domain", identity_json(domain)},
+                       {"pmu", pmu_state_json(domain)},
+                       {"live", policy_json(domain.policy_in_force())},
+                       {"next_boot", policy_json(next_boot)}});
+}
+
+std::string Presenter::live_text(const Domain& domain) const {
+  if (!domain.running) {
+    return "not running";
+  }
+  return domain.running->state == PmuState::kReleased ? "released"
+                                                      : policy_text(domain.policy_in_force());
+}
+
+Json identity_json(const Domain& domain) {
+  return Json::object({{"name", domain.name},
+                       {"id", domain.running ? Json(domain.running->id) : Json()},
+                       {"uuid", format_uuid(domain.uuid)}});
+}
+
+Json counter_json(CounterId counter) {
+  return counter == kCycleCounter ? Json(counter_text(counter)) : Json(counter);
+}
+
+std::string counter_text(CounterId counter) {
+  return counter == kCycleCounter ? "cycles" : std::to_string(counter);
+}
+
+}  // namespace vpmuctl

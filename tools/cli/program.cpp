@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+#include "cli/program.h"
+
+#include <algorithm>
+#include <ostream>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/parser.h"
+
+namespace vpmuctl {
+namespace {
+
+// Members may be added under one version, but none removed or given another meaning.
+constexpr unsigned kJsonVersion = 1;
+
+void print_json(std::ostream& out, const Json& members) {
+  out << Json::object({{"version", kJsonVersion}}).with(members).dump() << '\n';
+}
+
+void print_report(std::ostream& out, const Report& report, bool json) {
+  if (json) {
+    const Json::Array notes(report.notes.begin(), report.notes.end());
+    print_json(out, report.json.with(Json::object({{"notes", notes}})));
+    return;
+  }
+  out << report.text;
+  for (const std::string& note : report.notes) {
+    out << "Note: " << one_line(note) << ".\n";
+  }
+}
+
+void run(const Environment& environment, const std::vector<std::string>& words) {
+  const Invocation invocation = parse_command_line(words);
+  const Arguments& arguments = invocation.arguments;
+  if (arguments.has("--verbose")) {
+    enable_debug_log();
+  }
+  if (invocation.command == nullptr) {
+    environment.out << invocation.help;
+  } else {
+    print_report(environment.out, invocation.command->run(environment, arguments),
+                 arguments.has("--json"));
+  }
+  if (!environment.out.flush()) {
+    throw Error(Status::kFailed, "the command ran, but its output could not be written");
+  }
+}
+
+int fail(const Environment& environment, const std::vector<std::string>& words, Status status,
+         const char* message) {
+  log_error(message);
+  // From the raw words, since it may be parsing that failed.
+  const auto options_end = std::find(words.begin(), words.end(), "--");
+  if (std::find(words.begin(), options_end, "--json") != options_end) {
+    const Json error =
+        Json::object({{"code", static_cast<unsigned>(status)}, {"message", one_line(message)}});
+    print_json(environment.out, Json::object({{"error", error}}));
+  }
+  return static_cast<int>(status);
+}
+
+}  // namespace
+
+int run_program(const Environment& environment, const std::vector<std::string>& words) {
+  const LogScope log(environment.err);
+  try {
+    run(environment, words);
+    return static_cast<int>(Status::kOk);
+  } catch (const Error& error) {
+    return fail(environment, words, error.status(), error.what());
+  } catch (const std::exception& error) {
+    return fail(environment, words, Status::kFailed, error.what());
+  }
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include <algorithm>
+#include <istream>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "domain/domain.h"
+
+namespace vpmuctl {
+namespace {
+
+// What the words before the cursor have settled.
+class Line {
+ public:
+  void add(const std::string& word) {
+    if (awaiting_value_ != nullptr) {
+      if (word != "=") {  // Bash makes three words of --option=value.
+        arguments_.values[awaiting_value_->name] = {word};
+        awaiting_value_ = nullptr;
+      }
+    } else if (word.starts_with('-')) {
+      add_option(word);
+    } else if (command_ == nullptr) {
+      const auto found = std::find_if(commands().begin(), commands().end(),
+                                      [&](const Command& each) { return each.name == word; });
+      command_ = found != commands().end() ? &*found : nullptr;
+    } else if (const Parameter* operand = next_operand()) {
+      arguments_.values[operand->name] = {word};
+    }
+  }
+
+  std::vector<std::string> candidates(const Environment& environment,
+                                      const std::string& word) const {
+    if (awaiting_value_ != nullptr) {
+      return values(environment, *awaiting_value_, word);
+    }
+    const Parameter* operand = next_operand();
+    if (word.starts_with('-') || (command_ != nullptr && operand == nullptr)) {
+      return option_names();
+    }
+    return operand != nullptr ? values(environment, *operand, word) : command_names();
+  }
+
+ private:
+  std::vector<const Parameter*> parameters() const {
+    std::vector<const Parameter*> all;
+    for (const Parameter& option : global_options()) {
+      all.push_back(&option);
+    }
+    for (size_t i = 0; command_ != nullptr && i < command_->parameters.size(); ++i) {
+      all.push_back(&command_->parameters[i]);
+    }
+    return all;
+  }
+
+  void add_option(const std::string& word) {
+    for (const Parameter* each : parameters()) {
+      if (each->name == word || each->short_name == word) {
+        arguments_.values[each->name] = {""};
+        awaiting_value_ = each->is_flag() ? nullptr : each;
+      }
+    }
+  }
+
+  const Parameter* next_operand() const {
+    for (const Parameter* each : parameters()) {
+      if (each->is_operand() && (each->repeatable || !arguments_.has(each->name))) {
+        return each;
+      }
+    }
+    return nullptr;
+  }
+
+  std::vector<std::string> option_names() const {
+    std::vector<std::string> names = {"--help"};
+    for (const Parameter* each : parameters()) {
+      if (!each->is_operand()) {
+        names.push_back(each->name);
+      }
+    }
+    return names;
+  }
+
+  static std::vector<std::string> command_names() {
+    std::vector<std::string> names;
+    for (const Command& command : commands()) {
+      if (!command.internal) {
+        names.push_back(command.name);
+      }
+    }
+    return names;
+  }
+
+  std::vector<std::string> values(const Environment& environment, const Parameter& parameter,
+                                  const std::string& word) const {
+    std::vector<std::string> names;
+    if (parameter.completion == Completion::kDomain) {
+      for (const Domain& domain : open_inventory(environment, arguments_).all()) {
+        names.push_back(domain.name.value_or(format_uuid(domain.uuid)));
+      }
+    } else if (parameter.completion == Completion::kEvents) {
+      const EventCatalog& catalog = environment.hypervisor.traits().events;
+      const std::string earlier = word.substr(0, word.rfind(',') + 1);
+      for (const auto& table : {catalog.perf, catalog.architectural}) {
+        for (const EventName& entry : table) {
+          names.push_back(earlier + std::string(entry.name));
+        }
+      }
+    }
+    return names;
+  }
+
+  const Command* command_ = nullptr;
+  const Parameter* awaiting_value_ = nullptr;
+  Arguments arguments_;
+};
+
+Report complete(const Environment& environment, const Arguments&) {
+  Line line;
+  std::string current;
+  // The words come on standard input, where our own parser can't mistake them for options.
+  std::getline(environment.in, current);
+  for (std::string next; std::getline(environment.in, next); current = next) {
+    line.add(current);
+  }
+  current = current == "=" ? "" : current;
+  std::set<std::string> matches;
+  for (const std::string& candidate : line.candidates(environment, current)) {
+    if (candidate.starts_with(current) && candidate == one_line(candidate)) {
+      matches.insert(candidate + "\n");
+    }
+  }
+  return {join({matches.begin(), matches.end()}, "")};
+}
+
+}  // namespace
+
+Command complete_command() {
+  return {.name = "complete",
+          .summary = "Complete the last of the words on standard input, given one to a line",
+          .run = complete,
+          .internal = true};
+}
+
+}  // namespace vpmuctl

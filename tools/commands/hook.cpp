@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+// libvirtd waits for a hook with the domain locked, so a call back into it would deadlock.  All
+// that the hook knows of the domain comes from the XML on its standard input.
+#include <istream>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "policy/metadata.h"
+
+namespace vpmuctl {
+namespace {
+
+// A host that has fallen back to a hypervisor without vpmu must still run its guests.
+std::optional<HostPmu> usable_host(Hypervisor& hypervisor, const std::string& label, bool wanted) {
+  try {
+    return hypervisor.host();
+  } catch (const Error& error) {
+    if (wanted) {
+      log_warning(fmt::format("{} starts without its counters: {}", label, error.what()));
+    }
+    return std::nullopt;
+  }
+}
+
+// An assignment that can't be carried out stops the start, as any other bad setting would.
+Policy startable_policy(const std::string& metadata, const EventCatalog& catalog,
+                        const HostPmu& host, const std::string& label) {
+  try {
+    Policy policy = parse_metadata(metadata, catalog);
+    check_policy(policy, host);
+    return policy;
+  } catch (const Error& error) {
+    throw Error(error.status(), "{}: {}; use vpmuctl assign or release with --config --force",
+                label, error.what());
+  }
+}
+
+Report hook(const Environment& environment, const Arguments& arguments) {
+  // "start" comes just before the domain is created, also on a reboot or a restore.  "release"
+  // follows every stop and every failed start, so that an entry never outlives its domain.
+  const std::string& operation = arguments.text("OPERATION");
+  if (operation != "start" && operation != "release") {
+    return {};
+  }
+  enable_syslog();  // libvirtd discards the output of a hook that succeeds.
+  std::ostringstream xml;
+  xml << environment.in.rdbuf();
+  const DomainXml domain = parse_domain_xml(xml.str());
+  const std::string label = quote_if_needed(arguments.text("NAME"));
+  const bool wanted = operation == "start" && domain.metadata;
+
+  Hypervisor& hypervisor = environment.hypervisor;
+  const auto host = usable_host(hypervisor, label, wanted);
+  if (!host || domain.uuid == kNilUuid) {
+    return {};
+  }
+  std::optional<Policy> policy;
+  if (wanted) {
+    policy = startable_policy(*domain.metadata, hypervisor.traits().events, *host, label);
+  } else if (operation == "start" && hypervisor.assignment(domain.uuid)) {
+    log_warning(label + " has no vpmu metadata, so the assignment made for its UUID is dropped");
+  }
+  hypervisor.set_assignment(domain.uuid, policy);
+  return {};
+}
+
+}  // namespace
+
+Command hook_command() {
+  return {.name = "hook",
+          .summary = "Serve libvirt's hook, with the domain's XML on standard input",
+          .parameters = {{.name = "NAME", .help = "The domain's name", .required = true},
+                         {.name = "OPERATION", .help = "libvirt's operation", .required = true}},
+          .run = hook,
+          .internal = true};
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+#include "base/error.h"
+#include "base/table.h"
+#include "cli/command.h"
+#include "cli/presenter.h"
+
+namespace vpmuctl {
+namespace {
+
+// Unset if the domain has gone since it was listed.
+std::optional<Stored> read_next_boot(const Domain& domain) {
+  try {
+    return domain.next_boot() != nullptr ? domain.next_boot()->read() : Stored();
+  } catch (const Error& error) {
+    if (error.status() != Status::kUnknownDomain) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+Report list(const Environment& environment, const Arguments& arguments) {
+  const Presenter presenter(environment.hypervisor);
+  Table table = {{"ID", "DOMAIN", "LIVE", "NEXT BOOT"}};
+  Json::Array items;
+  std::vector<std::string> notes;
+  for (const Domain& domain : open_inventory(environment, arguments).all()) {
+    const auto stored = read_next_boot(domain);
+    if (!stored) {
+      continue;
+    }
+    std::string next_boot =
+        domain.made_at_host_boot() ? "-" : presenter.policy_text(stored->policy);
+    // One domain's bad metadata must not hide the others.
+    if (stored->problem) {
+      next_boot = "unreadable";
+      notes.push_back(domain.label() + ": " + *stored->problem);
+    }
+    table.push_back({domain.running ? std::to_string(domain.running->id) : "-", domain.label(),
+                     presenter.live_text(domain), next_boot});
+    items.push_back(presenter.domain_json(domain, stored->policy)
+                        .with(Json::object({{"metadata_error", stored->problem}})));
+  }
+  return {format_table(table), Json::object({{"domains", items}}), notes};
+}
+
+}  // namespace
+
+Command list_command() {
+  return {.name = "list",
+          .summary = "List domains and their assignments",
+          .examples = {"list", "list --json"},
+          .run = list};
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "base/error.h"
+#include "base/table.h"
+#include "cli/command.h"
+#include "cli/presenter.h"
+
+namespace vpmuctl {
+namespace {
+
+std::optional<Policy> read_policy(const Domain& domain, const Store* store) {
+  const Stored stored = store != nullptr ? store->read() : Stored();
+  if (stored.problem) {
+    throw Error(Status::kMetadata, "{}: {}", domain.label(), *stored.problem);
+  }
+  return stored.policy;
+}
+
+// The part of its active time for which the counter held a physical one.  Only rotating counters
+// are timed; any other that counts has hardware all the time.
+std::optional<double> time_share(const CounterStats& counter, bool counting) {
+  if (counter.active_ns != 0) {
+    return static_cast<double>(counter.measured_ns) / static_cast<double>(counter.active_ns);
+  }
+  return counting && counter.enabled && !counter.denied ? std::optional(1.0) : std::nullopt;
+}
+
+class VcpuReport {
+ public:
+  explicit VcpuReport(const Presenter& presenter) : presenter_(presenter) {}
+
+  void add(uint32_t vcpu, const VcpuStats& stats, bool released) {
+    Json::Array counters;
+    for (const CounterStats& counter : stats.counters) {
+      counters.push_back(add_counter(vcpu, counter, !released && !stats.stopped));
+    }
+    vcpus_.push_back({std::to_string(vcpu), std::to_string(stats.traps),
+                      std::to_string(stats.interrupts), std::to_string(stats.delayed_interrupts),
+                      std::to_string(stats.peak_physical), stats.stopped ? "yes" : "no"});
+    json_.push_back(Json::object({{"vcpu", vcpu},
+                                  {"stopped", stats.stopped},
+                                  {"traps", stats.traps},
+                                  {"interrupts", stats.interrupts},
+                                  {"delayed_interrupts", stats.delayed_interrupts},
+                                  {"peak_physical", stats.peak_physical},
+                                  {"counters", counters}}));
+  }
+
+  std::string text() const {
+    return json_.empty() ? "" : "\n" + format_table(vcpus_) + "\n" + format_table(counters_);
+  }
+  const Json::Array& json() const { return json_; }
+
+ private:
+  Json add_counter(uint32_t vcpu, const CounterStats& counter, bool counting) {
+    const auto share = time_share(counter, counting);
+    const char* state = counter.enabled ? "on" : "off";
+    counters_.push_back({std::to_string(vcpu), counter_text(counter.counter),
+                         presenter_.event_text(counter.event), counter.denied ? "denied" : state,
+                         share ? fmt::format("{:.1f}%", 100 * *share) : "-",
+                         counter.estimated ? "estimated" : "exact"});
+    return Json::object({{"counter", counter_json(counter.counter)},
+                         {"event", presenter_.event_json(counter.event)},
+                         {"enabled", counter.enabled},
+                         {"denied", counter.denied},
+                         {"estimated", counter.estimated},
+                         {"share", share},
+                         {"active_ns", counter.active_ns},
+                         {"measured_ns", counter.measured_ns}});
+  }
+
+  const Presenter& presenter_;
+  Table vcpus_ = {{"VCPU", "TRAPS", "INTERRUPTS", "DELAYED", "PEAK PHYSICAL", "STOPPED"}};
+  Table counters_ = {{"VCPU", "COUNTER", "EVENT", "STATE", "TIME", "COUNT"}};
+  Json::Array json_;
+};
+
+Report show(const Environment& environment, const Arguments& arguments) {
+  const Presenter presenter(environment.hypervisor);
+  const Domain domain = open_inventory(environment, arguments).find(arguments.text("DOMAIN"));
+  const auto next_boot = read_policy(domain, domain.next_boot());
+  read_policy(domain, domain.live.get());  // Damage there would stop the next live change.
+
+  Table summary = {{"Domain:", domain.label()}, {"UUID:", format_uuid(domain.uuid)}};
+  if (domain.running) {
+    summary.push_back({"Id:", std::to_string(domain.running->id)});
+  }
+  summary.push_back({"Live:", presenter.live_text(domain)});
+  if (!domain.made_at_host_boot()) {
+    summary.push_back({"Next boot:", presenter.policy_text(next_boot)});
+  }
+  VcpuReport vcpus(presenter);
+  for (uint32_t vcpu = 0; domain.has_pmu() && vcpu < domain.running->vcpus; ++vcpu) {
+    vcpus.add(vcpu, environment.hypervisor.stats(*domain.running, vcpu), !domain.policy_in_force());
+  }
+  return {format_table(summary) + vcpus.text(),
+          presenter.domain_json(domain, next_boot).with(Json::object({{"vcpus", vcpus.json()}}))};
+}
+
+}  // namespace
+
+Command show_command() {
+  return {.name = "show",
+          .summary = "Show a domain's assignment, traps, interrupts and counters' shares",
+          .parameters = {domain_operand()},
+          .examples = {"show web", "show 3 --json"},
+          .run = show};
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "domain/change.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+const char* boot_setting(const Domain& domain) {
+  return domain.running->id == 0 ? "Xen's boot option dom0_vpmu=N"
+                                 : "the property vpmu-counters of its device-tree node";
+}
+
+Scope resolve_scope(const Domain& domain, Scope scope) {
+  if (!scope.live && !scope.config) {
+    scope.live = domain.running || !domain.config;
+    scope.config = !scope.live;
+  }
+  if (scope.live) {
+    domain.require_running();
+  }
+  if (scope.config && domain.made_at_host_boot()) {
+    throw Error(Status::kDomainState, "{} has no config: its counters come from {}", domain.label(),
+                boot_setting(domain));
+  }
+  if (scope.config && !domain.config) {
+    throw Error(Status::kDomainState, "{} is transient and has no config; leave out --config",
+                domain.label());
+  }
+  return scope;
+}
+
+// The options that shaped `before` and that `after` leaves out.
+std::set<std::string> dropped_options(const Policy& before, const Policy& after,
+                                      const HostPmu& host) {
+  std::set<std::string> options;
+  if (before.rotates() && !after.physical) {
+    options.insert("--physical");
+  }
+  if (before.filtered() && !after.filtered()) {
+    options.insert(std::string("--") + before.filter_name());
+  }
+  if (before.max_irq_rate.value_or(host.default_irq_rate) != host.default_irq_rate &&
+      !after.max_irq_rate) {
+    options.insert("--max-irq-rate");
+  }
+  return options;
+}
+
+// Works out the steps and the notes without changing anything.
+class Plan {
+ public:
+  Plan(Hypervisor& hypervisor, const Domain& domain, const Change& change)
+      : hypervisor_(hypervisor), domain_(domain), change_(change), label_(domain.label()) {
+    outcome_.scope = resolve_scope(domain, change.scope);
+    outcome_.in_force = domain.policy_in_force();
+    if (outcome_.scope.config) {
+      plan_store(*domain.config, "--config");
+    }
+    if (outcome_.scope.live && domain.live) {
+      plan_store(*domain.live, "--live");
+    }
+    if (domain.next_boot() != nullptr && !reaches_next_boot_) {
+      const Stored stored = domain.next_boot()->read();
+      outcome_.next_boot = stored.policy;
+      if (stored.problem) {
+        note("{} will not start again: {}", label_, *stored.problem);
+      }
+    }
+    // The running domain comes last, since its statistics would not survive an undo.
+    if (change.policy) {
+      plan_assign(*change.policy);
+    } else {
+      plan_release();
+    }
+  }
+
+  Outcome carry_out() const {
+    apply_all(steps_);
+    return outcome_;
+  }
+
+ private:
+  template <typename... Args>
+  void note(fmt::format_string<Args...> format, Args&&... args) {
+    outcome_.notes.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  void plan_store(const Store& store, const char* flag) {
+    const Stored stored = store.read();
+    if (stored.problem && !change_.discard_unreadable) {
+      throw Error(Status::kMetadata, "{}: {}; {} --force discards it", label_, *stored.problem,
+                  flag);
+    }
+    if (stored.problem) {
+      note("discarded {} metadata {}", flag, quote(stored.unreadable_text));
+    }
+    if (stored.policy) {
+      replaced_.push_back(*stored.policy);
+    }
+    if (change_.policy || !stored.empty()) {
+      steps_.push_back(store.write(change_.policy));
+    }
+    if (&store == domain_.next_boot()) {
+      reaches_next_boot_ = true;
+      outcome_.next_boot = change_.policy;
+    }
+  }
+
+  void plan_assign(const Policy& wanted) {
+    if (outcome_.scope.live && domain_.has_pmu()) {
+      plan_live_policy(wanted);
+    } else if (outcome_.scope.live && !reaches_next_boot_) {
+      throw Error(Status::kDomainState, "{} booted without a PMU; {}", label_, how_to_get_count());
+    } else if (outcome_.scope.live) {
+      note("{} booted without a PMU; the assignment waits for its next boot", label_);
+    } else if (domain_.running) {
+      note("{} is running; the assignment waits for its next boot", label_);
+    }
+    if (outcome_.scope.config && !domain_.name) {
+      note("this is not a libvirt domain; the assignment lasts until the host restarts");
+    }
+    const HostPmu host = hypervisor_.host();
+    std::set<std::string> dropped;
+    for (const Policy& before : replaced_) {
+      dropped.merge(dropped_options(before, wanted, host));
+    }
+    for (const std::string& option : dropped) {
+      note("the earlier {} was left out, so it is dropped", option);
+    }
+  }
+
+  void plan_live_policy(const Policy& wanted) {
+    const RunningDomain& running = *domain_.running;
+    const Policy fitted = fit_to_running(wanted, running.policy);
+    steps_.push_back({[this, fitted] { hypervisor_.set_policy(*domain_.running, fitted); }, {}});
+    outcome_.in_force = fitted;
+    if (running.state == PmuState::kActive) {
+      replaced_.push_back(running.policy);
+    }
+    if (wanted.counters != fitted.counters) {
+      const bool waits = outcome_.next_boot && outcome_.next_boot->counters == wanted.counters;
+      note("{} keeps the {} that it booted with; {}", label_, count_of(fitted.counters, "counter"),
+           waits ? "the new count waits for its next boot" : how_to_get_count());
+    } else if (domain_.config && outcome_.next_boot != wanted) {
+      note("this lasts until {} stops or reboots; add --config to keep it", label_);
+    }
+  }
+
+  std::string how_to_get_count() const {
+    if (domain_.made_at_host_boot()) {
+      return fmt::format("a new count needs {} and the host's next boot", boot_setting(domain_));
+    }
+    return "a new count waits for its next boot, which needs it stored with --config";
+  }
+
+  void plan_release() {
+    // Left by an assign from before libvirt knew the UUID.  It would still serve xl.
+    if (domain_.name && !domain_.running && hypervisor_.assignment(domain_.uuid)) {
+      steps_.push_back(table_store(hypervisor_, domain_.uuid)->write(std::nullopt));
+    }
+    if (outcome_.scope.live && outcome_.in_force) {
+      steps_.push_back({[this] { hypervisor_.release(*domain_.running); }, {}});
+      outcome_.in_force.reset();
+    }
+    if (steps_.empty()) {
+      note("there was nothing to release");
+    }
+    if (outcome_.in_force) {
+      note("{} keeps its counters until it stops or reboots; add --live to take them now", label_);
+    }
+    if (outcome_.next_boot) {
+      note("{} gets counters again at its next boot; add --config to prevent that", label_);
+    }
+  }
+
+  Hypervisor& hypervisor_;
+  const Domain& domain_;
+  const Change& change_;
+  const std::string label_;
+  std::vector<Step> steps_;
+  std::vector<Policy> replaced_;
+  bool reaches_next_boot_ = false;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome apply_change(Hypervisor& hypervisor, const Domain& domain, const Change& change) {
+  return Plan(hypervisor, domain, change).carry_out();
+}
+
+}  // namespace vpmuctl

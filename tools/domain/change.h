@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/domain.h"
+
+namespace vpmuctl {
+
+// virsh's --live and --config.  Neither is --current.
+struct Scope {
+  bool live = false;
+  bool config = false;
+};
+
+struct Change {
+  std::optional<Policy> policy;  // Unset to release.
+  Scope scope;
+  bool discard_unreadable = false;
+};
+
+struct Outcome {
+  Scope scope;  // With --current resolved.
+  std::optional<Policy> in_force;
+  std::optional<Policy> next_boot;
+  std::vector<std::string> notes;  // Whatever differs from what the operator may expect.
+};
+
+// Makes the whole change or none of it.  The caller has held the HostLock since it found `domain`.
+Outcome apply_change(Hypervisor& hypervisor, const Domain& domain, const Change& change);
+
+}  // namespace vpmuctl

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+#include "domain/domain.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+Error unknown_domain(const std::string& domain) {
+  return {Status::kUnknownDomain, "unknown domain {}", quote(domain)};
+}
+
+// Running domains by id, then libvirt's others by name, then bare UUIDs.
+auto list_order(const Domain& domain) {
+  return std::tuple(domain.running ? domain.running->id : std::numeric_limits<uint32_t>::max(),
+                    !domain.name, domain.name, domain.uuid);
+}
+
+}  // namespace
+
+std::optional<Policy> Domain::policy_in_force() const {
+  const bool active = running && running->state == PmuState::kActive;
+  return active ? std::optional(running->policy) : std::nullopt;
+}
+
+std::string Domain::label() const {
+  if (name) {
+    return quote_if_needed(*name);
+  }
+  return made_at_host_boot() ? fmt::format("Domain-{}", running->id) : format_uuid(uuid);
+}
+
+const RunningDomain& Domain::require_running() const {
+  if (!running) {
+    throw Error(Status::kDomainState, "{} is not running", label());
+  }
+  return *running;
+}
+
+const RunningDomain& Domain::require_pmu() const {
+  if (require_running().state == PmuState::kNone) {
+    throw Error(Status::kDomainState, "{} booted without a PMU", label());
+  }
+  return *running;
+}
+
+Domain Inventory::find(const std::string& domain) const {
+  Domain result = find_or_expect(domain);
+  if (!result.name && !result.running && result.config->read().empty()) {
+    throw unknown_domain(domain);
+  }
+  return result;
+}
+
+Domain Inventory::find_or_expect(const std::string& domain) const {
+  const auto source = libvirt_ ? libvirt_->find(domain) : std::nullopt;
+  const std::vector<RunningDomain> running = hypervisor_.domains();
+  if (source) {
+    return managed(*source, running);
+  }
+  const std::string text(trim(domain));
+  const auto id = parse_domain_id(text);
+  const auto uuid = parse_uuid(text);
+  if (text != domain && !text.empty()) {
+    return find_or_expect(text);  // Pasted with a space or a carriage return.
+  }
+  // The newest first: a rebooted domain's remains can linger under the same UUID.
+  for (auto each = running.rbegin(); each != running.rend(); ++each) {
+    if (each->id == id || (each->uuid == uuid && uuid != kNilUuid)) {
+      return unmanaged(each->uuid, *each);
+    }
+  }
+  if (!uuid || uuid == kNilUuid) {
+    throw unknown_domain(domain);
+  }
+  return unmanaged(*uuid, std::nullopt);
+}
+
+std::vector<Domain> Inventory::all() const {
+  const auto sources = libvirt_ ? libvirt_->domains() : std::vector<LibvirtDomain>();
+  const std::vector<RunningDomain> running = hypervisor_.domains();
+  std::vector<Domain> domains;
+  std::set<uint32_t> listed_ids;
+  for (const LibvirtDomain& source : sources) {
+    try {
+      domains.push_back(managed(source, running));
+    } catch (const Error& error) {
+      if (error.status() != Status::kUnknownDomain) {
+        throw;
+      }
+      continue;  // Undefined since it was listed.
+    }
+    if (domains.back().running) {
+      listed_ids.insert(domains.back().running->id);
+    }
+  }
+  std::map<Uuid, Policy> waiting = hypervisor_.assignments();
+  for (const RunningDomain& each : running) {
+    waiting.erase(each.uuid);
+    if (!listed_ids.contains(each.id)) {
+      domains.push_back(unmanaged(each.uuid, each));
+    }
+  }
+  for (const auto& entry : waiting) {
+    domains.push_back(unmanaged(entry.first, std::nullopt));
+  }
+  std::sort(domains.begin(), domains.end(),
+            [](const Domain& a, const Domain& b) { return list_order(a) < list_order(b); });
+  return domains;
+}
+
+Domain Inventory::managed(const LibvirtDomain& source,
+                          const std::vector<RunningDomain>& running) const {
+  Domain domain;
+  domain.name = source.name();
+  domain.uuid = source.uuid();
+  for (const RunningDomain& each : running) {
+    // libvirt gives dom0 the nil UUID, whatever the hypervisor has.
+    if (each.id == source.id() && (each.uuid == domain.uuid || each.id == 0)) {
+      domain.running = each;
+    }
+  }
+  // libvirt calls dom0 persistent, but has no definition of it and drops what is stored there.
+  if (domain.made_at_host_boot()) {
+    return domain;
+  }
+  const EventCatalog& catalog = hypervisor_.traits().events;
+  if (domain.running) {
+    domain.live = metadata_store(source, Definition::kLive, catalog);
+  }
+  if (source.persistent()) {
+    domain.config = metadata_store(source, Definition::kConfig, catalog);
+  }
+  return domain;
+}
+
+Domain Inventory::unmanaged(const Uuid& uuid, const std::optional<RunningDomain>& running) const {
+  Domain domain;
+  domain.uuid = uuid;
+  domain.running = running;
+  if (!domain.made_at_host_boot()) {
+    domain.config = table_store(hypervisor_, uuid);
+  }
+  return domain;
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/store.h"
+
+namespace vpmuctl {
+
+// One domain, as libvirt and the hypervisor know it between them.
+struct Domain {
+  std::optional<std::string> name;  // Set if libvirt manages it.
+  Uuid uuid{};
+  std::optional<RunningDomain> running;
+
+  // libvirt's record of the running domain's assignment.  The hypervisor's is the one in force.
+  std::unique_ptr<Store> live;
+  // libvirt's persistent definition, or the hypervisor's table for a domain that libvirt lacks.
+  std::unique_ptr<Store> config;
+
+  // libvirt's Xen driver reboots a domain from its persistent definition, if it has one.
+  const Store* next_boot() const { return config ? config.get() : live.get(); }
+
+  // Dom0 and dom0less domains, whose counters come from the hypervisor's boot configuration.
+  bool made_at_host_boot() const { return running && (running->id == 0 || uuid == kNilUuid); }
+
+  bool has_pmu() const { return running && running->state != PmuState::kNone; }
+  std::optional<Policy> policy_in_force() const;
+
+  // For messages and tables.
+  std::string label() const;
+
+  // Each throws the reason if the domain is not in that state.
+  const RunningDomain& require_running() const;
+  const RunningDomain& require_pmu() const;
+};
+
+// Finds domains.  Without libvirt, it finds only what the hypervisor knows.
+class Inventory {
+ public:
+  Inventory(Hypervisor& hypervisor, std::optional<Libvirt> libvirt)
+      : hypervisor_(hypervisor), libvirt_(std::move(libvirt)) {}
+
+  // By name, id or UUID.  Throws if there is no such domain or assignment.
+  Domain find(const std::string& domain) const;
+  // The same, but a UUID that nobody knows yet stands for a domain to come.
+  Domain find_or_expect(const std::string& domain) const;
+
+  std::vector<Domain> all() const;
+
+ private:
+  Domain managed(const LibvirtDomain& source, const std::vector<RunningDomain>& running) const;
+  Domain unmanaged(const Uuid& uuid, const std::optional<RunningDomain>& running) const;
+
+  Hypervisor& hypervisor_;
+  std::optional<Libvirt> libvirt_;
+};
+
+}  // namespace vpmuctl

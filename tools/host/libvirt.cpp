@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+#include "host/libvirt.h"
+
+#include <libvirt/virterror.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "policy/metadata.h"
+
+namespace vpmuctl {
+namespace {
+
+template <typename T>
+using Malloced = std::unique_ptr<T, decltype([](T* memory) { std::free(memory); })>;
+
+Error last_error(std::string_view action, Status otherwise = Status::kFailed) {
+  const std::string message = virGetLastErrorMessage();
+  Status status = otherwise;
+  switch (virGetLastErrorCode()) {
+    case VIR_ERR_AUTH_FAILED:
+    case VIR_ERR_AUTH_CANCELLED:
+    case VIR_ERR_AUTH_UNAVAILABLE:
+    case VIR_ERR_ACCESS_DENIED:
+    case VIR_ERR_OPERATION_DENIED:
+      status = Status::kPermission;
+      break;
+    case VIR_ERR_SYSTEM_ERROR:
+      if (otherwise == Status::kNoLibvirt && virGetLastError()->int1 == EACCES) {
+        status = Status::kPermission;
+      }
+      break;
+    case VIR_ERR_NO_DOMAIN:
+      status = Status::kUnknownDomain;
+      break;
+    case VIR_ERR_OPERATION_INVALID:
+      status = Status::kDomainState;
+      break;
+    case VIR_ERR_OPERATION_TIMEOUT:
+      status = Status::kBusy;
+      break;
+    default:
+      break;
+  }
+  return {status, "cannot {}: {}", action, message};
+}
+
+std::optional<LibvirtDomain> found(virDomainPtr domain) {
+  if (domain != nullptr) {
+    return LibvirtDomain(domain);
+  }
+  if (virGetLastErrorCode() != VIR_ERR_NO_DOMAIN) {
+    throw last_error("look up the domain");
+  }
+  return std::nullopt;
+}
+
+unsigned flag(Definition definition) {
+  return definition == Definition::kLive ? VIR_DOMAIN_AFFECT_LIVE : VIR_DOMAIN_AFFECT_CONFIG;
+}
+
+std::string describe(const LibvirtDomain& domain, Definition definition) {
+  return fmt::format("the {} metadata of {}", definition == Definition::kLive ? "live" : "config",
+                     quote_if_needed(domain.name()));
+}
+
+}  // namespace
+
+std::string LibvirtDomain::name() const { return virDomainGetName(domain_.get()); }
+
+Uuid LibvirtDomain::uuid() const {
+  Uuid uuid{};
+  virDomainGetUUID(domain_.get(), uuid.data());
+  return uuid;
+}
+
+std::optional<uint32_t> LibvirtDomain::id() const {
+  const unsigned id = virDomainGetID(domain_.get());
+  return id == std::numeric_limits<unsigned>::max() ? std::nullopt : std::optional(id);
+}
+
+bool LibvirtDomain::persistent() const {
+  const int result = virDomainIsPersistent(domain_.get());
+  if (result < 0) {
+    throw last_error("query " + quote_if_needed(name()));
+  }
+  return result != 0;
+}
+
+std::optional<std::string> LibvirtDomain::metadata(Definition definition) const {
+  const Malloced<char> xml(virDomainGetMetadata(domain_.get(), VIR_DOMAIN_METADATA_ELEMENT,
+                                                kMetadataNamespace, flag(definition)));
+  if (xml) {
+    return xml.get();
+  }
+  if (virGetLastErrorCode() != VIR_ERR_NO_DOMAIN_METADATA) {
+    throw last_error("read " + describe(*this, definition));
+  }
+  return std::nullopt;
+}
+
+void LibvirtDomain::set_metadata(Definition definition,
+                                 const std::optional<std::string>& xml) const {
+  const std::string what = describe(*this, definition);
+  log_debug(fmt::format("libvirt: {} becomes {}", what, xml.value_or("empty")));
+  if (virDomainSetMetadata(domain_.get(), VIR_DOMAIN_METADATA_ELEMENT, xml ? xml->c_str() : nullptr,
+                           kMetadataPrefix, kMetadataNamespace, flag(definition)) < 0) {
+    throw last_error("store " + what);
+  }
+}
+
+Libvirt::Libvirt(const std::string& uri, const std::string& driver) {
+  require_local_uri(uri);
+  virSetErrorFunc(nullptr, [](void*, virErrorPtr) {});  // The default prints every error.
+  virConnectPtr connection = virConnectOpenAuth(uri.c_str(), virConnectAuthPtrDefault, 0);
+  if (connection == nullptr) {
+    throw last_error("connect to libvirtd at " + quote_if_needed(uri), Status::kNoLibvirt);
+  }
+  connection_.reset(connection, virConnectClose);
+
+  // `uri` may have been an alias from libvirt.conf.
+  const Malloced<char> resolved(virConnectGetURI(connection));
+  const char* type = resolved ? virConnectGetType(connection) : nullptr;
+  if (type == nullptr) {
+    throw last_error("query libvirtd", Status::kNoLibvirt);
+  }
+  require_local_uri(resolved.get());
+  if (lower(type) != lower(driver)) {
+    throw Error(Status::kUsage, "{} is libvirt's {} driver, but this host runs {}",
+                quote_if_needed(uri), type, driver);
+  }
+}
+
+std::optional<LibvirtDomain> Libvirt::find(const std::string& domain) const {
+  std::optional<LibvirtDomain> result;
+  if (const auto id = parse_domain_id(domain)) {
+    result = found(virDomainLookupByID(connection_.get(), static_cast<int>(*id)));
+  } else if (const auto uuid = parse_uuid(domain)) {
+    result = found(virDomainLookupByUUID(connection_.get(), uuid->data()));
+  }
+  return result ? result : found(virDomainLookupByName(connection_.get(), domain.c_str()));
+}
+
+std::vector<LibvirtDomain> Libvirt::domains() const {
+  virDomainPtr* list = nullptr;
+  const int count = virConnectListAllDomains(connection_.get(), &list, 0);
+  if (count < 0) {
+    throw last_error("list libvirt's domains");
+  }
+  const Malloced<virDomainPtr> owner(list);
+  return std::vector<LibvirtDomain>(list, list + count);
+}
+
+std::optional<uint32_t> parse_domain_id(const std::string& text) {
+  const bool decimal = text.find_first_not_of("0123456789") == std::string::npos;
+  const auto id = decimal ? parse_number(text) : std::nullopt;
+  return id && *id <= std::numeric_limits<int>::max() ? std::optional<uint32_t>(*id) : std::nullopt;
+}
+
+void require_local_uri(const std::string& uri) {
+  const size_t slashes = uri.find("://");
+  if (slashes == std::string::npos) {
+    return;
+  }
+  const size_t start = slashes + std::strlen("://");
+  const std::string host = uri.substr(start, uri.find_first_of("/?", start) - start);
+  if (!host.empty()) {
+    throw Error(Status::kUsage,
+                "{} names a host, but vpmuctl calls the hypervisor that it runs on; run it on {}",
+                quote_if_needed(uri), quote_if_needed(host));
+  }
+}
+
+}  // namespace vpmuctl

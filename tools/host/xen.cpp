@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: MIT
+#include "host/xen.h"
+
+#include <vpmu-control.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace vpmuctl {
+namespace {
+
+static_assert(kCycleCounter == XEN_VPMU_CYCLE_COUNTER);
+
+Error explain(int error, const xen_vpmu_op& op) {
+  switch (error) {
+    case ENOSYS:
+      return {Status::kNoVpmu, "this Xen has no vpmu; boot one built with CONFIG_VPMU"};
+    case ENODEV:
+      return {Status::kNoVpmu, "Xen found no usable PMU on this host; see 'xl dmesg'"};
+    case EPERM:
+      return {Status::kPermission,
+              "no permission: Xen takes vpmu calls from the control domain only"};
+    case EACCES:
+      return {Status::kAbiVersion, "Xen's vpmu ABI is version {}, and this vpmuctl's is version {}",
+              op.version, XEN_VPMU_VERSION};
+    case EOPNOTSUPP:
+      return {Status::kAbiVersion, "Xen's vpmu ABI lacks command {}; upgrade Xen", op.cmd};
+    case ENOSPC:
+      return {Status::kLimit, "Xen's table is full at {} assignments", XEN_VPMU_MAX_ASSIGNMENTS};
+    case ESRCH:
+      return {Status::kDomainState, "the domain stopped or rebooted meanwhile; try again"};
+    default:
+      return {Status::kFailed, "Xen refused vpmu command {}: {}", op.cmd, std::strerror(error)};
+  }
+}
+
+xen_vpmu_op make_op(uint32_t cmd) {
+  xen_vpmu_op op;
+  std::memset(&op, 0, sizeof op);  // An initializer would cover the union's first member only.
+  op.version = XEN_VPMU_VERSION;
+  op.cmd = cmd;
+  return op;
+}
+
+xen_vpmu_op make_assignment_op(uint32_t cmd, const Uuid& uuid) {
+  xen_vpmu_op op = make_op(cmd);
+  std::copy(uuid.begin(), uuid.end(), op.u.assignment.uuid);
+  return op;
+}
+
+xen_vpmu_domain_ref to_abi(const RunningDomain& domain) {
+  xen_vpmu_domain_ref ref{};
+  std::copy(domain.uuid.begin(), domain.uuid.end(), ref.uuid);
+  ref.domid = domain.id;
+  return ref;
+}
+
+// The policy has passed check_policy(), so it fits.
+xen_vpmu_policy to_abi(const Policy& policy) {
+  xen_vpmu_policy abi{};
+  abi.counters = policy.counters;
+  abi.physical = policy.share();
+  abi.filter = policy.filter == Filter::kAllow ? XEN_VPMU_FILTER_ALLOW : XEN_VPMU_FILTER_DENY;
+  abi.nr_events = policy.events.size();
+  abi.max_irq_rate = policy.max_irq_rate.value_or(0);
+  std::copy(policy.events.begin(), policy.events.end(), abi.events);
+  return abi;
+}
+
+Policy from_abi(const xen_vpmu_policy& abi) {
+  Policy policy;
+  policy.counters = abi.counters;
+  if (abi.physical != abi.counters) {
+    policy.physical = abi.physical;
+  }
+  policy.filter = abi.filter == XEN_VPMU_FILTER_ALLOW ? Filter::kAllow : Filter::kDeny;
+  policy.events.insert(abi.events, abi.events + abi.nr_events);
+  if (abi.max_irq_rate != 0) {
+    policy.max_irq_rate = abi.max_irq_rate;
+  }
+  return policy;
+}
+
+RunningDomain from_abi(const xen_vpmu_domain& abi) {
+  const PmuState state = abi.state == XEN_VPMU_STATE_NONE       ? PmuState::kNone
+                         : abi.state == XEN_VPMU_STATE_RELEASED ? PmuState::kReleased
+                                                                : PmuState::kActive;
+  return {abi.ref.domid, std::to_array(abi.ref.uuid), abi.nr_vcpus, state, from_abi(abi.policy)};
+}
+
+CounterStats from_abi(CounterId counter, const xen_vpmu_counter_stats& abi) {
+  return {.counter = counter,
+          .event = static_cast<Event>(abi.event),
+          .enabled = (abi.flags & XEN_VPMU_COUNTER_ENABLED) != 0,
+          .denied = (abi.flags & XEN_VPMU_COUNTER_DENIED) != 0,
+          .estimated = (abi.flags & XEN_VPMU_COUNTER_ESTIMATED) != 0,
+          .active_ns = abi.active_ns,
+          .measured_ns = abi.measured_ns};
+}
+
+// From ID_AA64DFR0_EL1.PMUVer.
+std::string pmu_version(unsigned field) {
+  static const std::map<unsigned, const char*> kNames = {
+      {1, "PMUv3"},   {4, "PMUv3p1"}, {5, "PMUv3p4"}, {6, "PMUv3p5"},
+      {7, "PMUv3p7"}, {8, "PMUv3p8"}, {9, "PMUv3p9"}};
+  const auto name = kNames.find(field);
+  return name != kNames.end() ? name->second : fmt::format("PMUVer {}", field);
+}
+
+// Each PMCEID register has 32 events from 0 in its low half, and 32 from 0x4000 in its high half.
+void decode_pmceid(const xen_vpmu_info& info, HostPmu& host) {
+  for (unsigned reg = 0; reg < std::size(info.pmceid); ++reg) {
+    for (unsigned bit = 0; bit < 64; ++bit) {
+      const Event event = (bit < 32 ? 0 : 0x4000) + 32 * reg + bit % 32;
+      host.declarable.insert(event);
+      if ((info.pmceid[reg] >> bit & 1) != 0) {
+        host.implemented.insert(event);
+      }
+    }
+  }
+}
+
+class Xen final : public Hypervisor {
+ public:
+  explicit Xen(XenCall call) : call_(std::move(call)) {}
+
+  Traits traits() const override { return {"xen:///system", "Xen", arm_events()}; }
+
+  HostPmu host() override {
+    xen_vpmu_op op = make_op(XEN_VPMU_get_info);
+    call(op);
+    const xen_vpmu_info& info = op.u.info;
+    HostPmu host;
+    host.hypervisor = "Xen";
+    host.abi_version = XEN_VPMU_VERSION;
+    host.hardware_version = pmu_version(info.host_version);
+    host.guest_version = pmu_version(info.guest_version);
+    host.cpu_id = info.midr;
+    host.cpus = info.nr_cpus;
+    host.counters = info.counters;
+    host.max_counters = XEN_VPMU_MAX_COUNTERS;
+    host.max_filter_events = XEN_VPMU_MAX_FILTER_EVENTS;
+    host.default_irq_rate = info.default_irq_rate;
+    host.max_irq_rate = XEN_VPMU_MAX_IRQ_RATE;
+    host.max_event = info.max_event;
+    decode_pmceid(info, host);
+    return host;
+  }
+
+  std::map<Uuid, Policy> assignments() override {
+    std::map<Uuid, Policy> table;
+    for (Uuid last = kNilUuid;;) {
+      xen_vpmu_op op = make_assignment_op(XEN_VPMU_next_assignment, last);
+      if (!call(op, ENOENT)) {
+        return table;
+      }
+      last = std::to_array(op.u.assignment.uuid);
+      table[last] = from_abi(op.u.assignment.policy);
+    }
+  }
+
+  std::optional<Policy> assignment(const Uuid& uuid) override {
+    xen_vpmu_op op = make_assignment_op(XEN_VPMU_get_assignment, uuid);
+    return call(op, ENOENT) ? std::optional(from_abi(op.u.assignment.policy)) : std::nullopt;
+  }
+
+  void set_assignment(const Uuid& uuid, const std::optional<Policy>& policy) override {
+    xen_vpmu_op op =
+        make_assignment_op(policy ? XEN_VPMU_set_assignment : XEN_VPMU_clear_assignment, uuid);
+    if (policy) {
+      op.u.assignment.policy = to_abi(*policy);
+    }
+    call(op, ENOENT);
+  }
+
+  std::vector<RunningDomain> domains() override {
+    std::vector<RunningDomain> domains;
+    for (;;) {
+      xen_vpmu_op op = make_op(XEN_VPMU_next_domain);
+      op.u.domain.ref.domid = domains.empty() ? 0 : domains.back().id + 1;
+      if (!call(op, ESRCH)) {
+        return domains;
+      }
+      domains.push_back(from_abi(op.u.domain));
+    }
+  }
+
+  void set_policy(const RunningDomain& domain, const Policy& policy) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_set_domain);
+    op.u.domain.ref = to_abi(domain);
+    op.u.domain.policy = to_abi(policy);
+    call(op);
+  }
+
+  void release(const RunningDomain& domain) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_release_domain);
+    op.u.domain.ref = to_abi(domain);
+    call(op);
+  }
+
+  VcpuStats stats(const RunningDomain& domain, uint32_t vcpu) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_get_vcpu_stats);
+    xen_vpmu_vcpu_stats& abi = op.u.stats;
+    abi.ref = to_abi(domain);
+    abi.vcpu = vcpu;
+    call(op);
+    VcpuStats stats{abi.stopped != 0, abi.peak_physical,      abi.traps,
+                    abi.interrupts,   abi.delayed_interrupts, {}};
+    for (CounterId id = 0; id < XEN_VPMU_NR_COUNTERS; ++id) {
+      if (id < domain.policy.counters || id == kCycleCounter) {
+        stats.counters.push_back(from_abi(id, abi.counter[id]));
+      }
+    }
+    return stats;
+  }
+
+  CounterValues control(const RunningDomain& domain, uint32_t vcpu,
+                        const CounterActions& actions) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_counters);
+    xen_vpmu_counters& abi = op.u.counters;
+    abi.ref = to_abi(domain);
+    abi.vcpu = vcpu;
+    abi.actions = (actions.stop ? XEN_VPMU_COUNTERS_STOP : 0) |
+                  (actions.clear ? XEN_VPMU_COUNTERS_CLEAR : 0) |
+                  (actions.write.empty() ? 0 : XEN_VPMU_COUNTERS_WRITE) |
+                  (actions.read ? XEN_VPMU_COUNTERS_READ : 0) |
+                  (actions.start ? XEN_VPMU_COUNTERS_START : 0);
+    for (const auto& [id, value] : actions.write) {
+      abi.mask |= 1U << id;
+      abi.value[id] = value;
+    }
+    call(op);
+    CounterValues values;
+    for (CounterId id = 0; actions.read && id < XEN_VPMU_NR_COUNTERS; ++id) {
+      if ((abi.mask >> id & 1) != 0) {
+        values[id] = abi.value[id];
+      }
+    }
+    return values;
+  }
+
+ private:
+  // Returns false for the one error that is an answer rather than a failure.
+  bool call(xen_vpmu_op& op, int absent = 0) {
+    const int error = call_(op);
+    log_debug(fmt::format("Xen: vpmu command {}: {}", op.cmd, std::strerror(error)));
+    if (error != 0 && error != absent) {
+      throw explain(error, op);
+    }
+    return error == 0;
+  }
+
+  XenCall call_;
+};
+
+}  // namespace
+
+std::unique_ptr<Hypervisor> make_xen(XenCall call) {
+  return std::make_unique<Xen>(std::move(call));
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: MIT
+#include <iostream>
+
+#include "cli/program.h"
+#include "host/xen.h"
+
+int main(int argc, char** argv) {
+  const auto xen = vpmuctl::make_xen(vpmuctl::privcmd_call());
+  return vpmuctl::run_program({*xen, std::cin, std::cout, std::cerr}, {argv + 1, argv + argc});
+}

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: MIT
+
+# The table of commands, in the order of --help.  commands/NAME.cpp defines NAME_command().
+vpmuctl_commands = [
+  'assign',
+  'release',
+  'info',
+  'list',
+  'show',
+  'events',
+  'counters',
+  'hook',
+  'complete',
+]
+
+vpmuctl_sources = files(
+  'base/json.cpp',
+  'base/log.cpp',
+  'base/table.cpp',
+  'base/text.cpp',
+  'cli/change_command.cpp',
+  'cli/command.cpp',
+  'cli/parser.cpp',
+  'cli/presenter.cpp',
+  'cli/program.cpp',
+  'domain/change.cpp',
+  'domain/domain.cpp',
+  'domain/store.cpp',
+  'domain/transaction.cpp',
+  'host/libvirt.cpp',
+  'host/xen.cpp',
+  'host/xen_privcmd.cpp',
+  'policy/arm_events.cpp',
+  'policy/events.cpp',
+  'policy/metadata.cpp',
+  'policy/policy.cpp',
+)
+
+command_declarations = []
+command_entries = []
+foreach name : vpmuctl_commands
+  vpmuctl_sources += files('commands' / name + '.cpp')
+  command_declarations += f'Command @name@_command();'
+  command_entries += f'@name@_command()'
+endforeach
+vpmuctl_sources += configure_file(
+  input: 'cli/commands.cpp.in',
+  output: 'commands.cpp',
+  configuration: {
+    'declarations': '\n'.join(command_declarations),
+    'entries': ', '.join(command_entries),
+  })
+
+vpmuctl_libraries = [xen_abi_dep]
+foreach name : ['CLI11', 'fmt', 'libvirt', 'nlohmann_json', 'pugixml', 'spdlog', 'uuid', 'xencall']
+  vpmuctl_libraries += dependency(name, method: 'pkg-config')
+endforeach
+
+vpmuctl_dep = declare_dependency(
+  link_with: static_library('vpmuctl-core', vpmuctl_sources,
+    cpp_args: '-DVPMUCTL_VERSION="@0@"'.format(meson.project_version()),
+    dependencies: vpmuctl_libraries),
+  include_directories: include_directories('.'),
+  dependencies: vpmuctl_libraries)
+
+vpmuctl = executable('vpmuctl', 'main.cpp', dependencies: vpmuctl_dep, install: true)
+
+# libvirtd looks in /etc whatever our prefix is.  In libxl.d, an operator's own hook is untouched.
+vpmuctl_hook = configure_file(
+  input: 'libvirt-hook.sh.in',
+  output: 'vpmu',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: '/etc/libvirt/hooks/libxl.d',
+  install_mode: 'rwxr-xr-x')
+
+install_data('completion.bash',
+  rename: 'vpmuctl',
+  install_dir: get_option('datadir') / 'bash-completion/completions')

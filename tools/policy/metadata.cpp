@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include "policy/metadata.h"
+
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+constexpr uint64_t kVersion = 1;
+
+Error damaged(std::string_view reason) {
+  return {Status::kMetadata, "damaged vpmu metadata: {}", reason};
+}
+
+std::string to_xml(const pugi::xml_node& node) {
+  std::ostringstream xml;
+  node.print(xml, "", pugi::format_raw);
+  return xml.str();
+}
+
+// libvirt strips the prefix from what its API returns, but not from what a hook gets.
+std::string local_name(std::string_view name) { return lower(name.substr(name.find(':') + 1)); }
+
+void check_version(const pugi::xml_node& root) {
+  const auto attribute = root.find_attribute(
+      [](const pugi::xml_attribute& each) { return local_name(each.name()) == "version"; });
+  const uint64_t version = parse_number(attribute.value()).value_or(0);
+  if (version == 0) {
+    throw damaged("it has no valid version");
+  }
+  if (version > kVersion) {
+    throw Error(Status::kMetadata,
+                "newer vpmu metadata: it has version {}, and this vpmuctl reads up to {}", version,
+                kVersion);
+  }
+}
+
+// All of the text, which a comment may have split.
+std::string content(const pugi::xml_node& field) {
+  std::string text;
+  for (const pugi::xml_node& child : field.children()) {
+    if (child.type() == pugi::node_element) {
+      throw Error(Status::kMetadata, "<{}> holds an element", local_name(field.name()));
+    }
+    text += child.value();
+  }
+  return text;
+}
+
+void read_field(const std::string& name, const std::string& text, const EventCatalog& catalog,
+                Policy& policy) {
+  const std::string tag = "<" + name + ">";
+  if (name == "counters") {
+    policy.counters = require_number(tag, text);
+  } else if (name == "physical") {
+    policy.physical = require_number(tag, text);
+  } else if (name == "max-irq-rate") {
+    policy.max_irq_rate = require_number(tag, text);
+  } else if (name == "allow" || name == "deny") {
+    policy.filter = name == "allow" ? Filter::kAllow : Filter::kDeny;
+    policy.events = catalog.parse(text);
+  } else {
+    // To skip a misspelt <deny> would hand out the very events that it lists.
+    throw Error(Status::kMetadata, "unknown element {}", tag);
+  }
+}
+
+Policy read_fields(const pugi::xml_node& root, const EventCatalog& catalog) {
+  for (const pugi::xml_attribute& attribute : root.attributes()) {
+    const std::string_view name = attribute.name();
+    if (local_name(name) != "version" && !name.starts_with("xmlns")) {
+      throw Error(Status::kMetadata, "unknown attribute {}", quote(name));
+    }
+  }
+  Policy policy;
+  std::set<std::string> seen;
+  for (const pugi::xml_node& field : root.children()) {
+    if (field.type() != pugi::node_element) {
+      throw Error(Status::kMetadata, "stray text {}", quote(trim(field.value())));
+    }
+    const std::string name = local_name(field.name());
+    if (!seen.insert(name).second) {
+      throw Error(Status::kMetadata, "<{}> appears twice", name);
+    }
+    read_field(name, content(field), catalog, policy);
+  }
+  if (!seen.contains("counters")) {
+    throw Error(Status::kMetadata, "<counters> is missing");
+  }
+  if (seen.contains("allow") && seen.contains("deny")) {
+    throw Error(Status::kMetadata, "it has both <allow> and <deny>");
+  }
+  return policy;
+}
+
+}  // namespace
+
+std::string format_metadata(const Policy& policy) {
+  pugi::xml_document document;
+  pugi::xml_node root = document.append_child("assignment");
+  root.append_attribute("version") = kVersion;
+  root.append_child("counters").text() = policy.counters;
+  if (policy.physical) {
+    root.append_child("physical").text() = *policy.physical;
+  }
+  if (policy.filtered()) {
+    // Numbers, whose meaning does not depend on a later vpmuctl's table of names.
+    std::vector<std::string> numbers;
+    for (const Event event : policy.events) {
+      numbers.push_back(format_event_number(event));
+    }
+    root.append_child(policy.filter_name()).text() = join(numbers, " ").c_str();
+  }
+  if (policy.max_irq_rate) {
+    root.append_child("max-irq-rate").text() = *policy.max_irq_rate;
+  }
+  return to_xml(root);
+}
+
+Policy parse_metadata(std::string_view xml, const EventCatalog& catalog) {
+  pugi::xml_document document;
+  if (const auto result = document.load_buffer(xml.data(), xml.size()); !result) {
+    throw damaged(result.description());
+  }
+  const pugi::xml_node root = document.document_element();
+  check_version(root);
+  if (local_name(root.name()) != "assignment") {
+    throw damaged("its element is not <assignment>");
+  }
+  try {
+    return read_fields(root, catalog);
+  } catch (const Error& error) {
+    throw damaged(error.what());
+  }
+}
+
+DomainXml parse_domain_xml(std::string_view xml) {
+  pugi::xml_document document;
+  const auto result = document.load_buffer(xml.data(), xml.size());
+  const auto uuid = parse_uuid(std::string(trim(document.child("domain").child_value("uuid"))));
+  if (!result || !uuid) {
+    throw Error(Status::kUsage, "the input is not a libvirt domain's XML with a <uuid>");
+  }
+  const std::string path =
+      fmt::format("/domain/metadata/*[namespace-uri()='{}']", kMetadataNamespace);
+  const pugi::xml_node element = document.select_node(path.c_str()).node();
+  return {*uuid, element.empty() ? std::nullopt : std::optional(to_xml(element))};
+}
+
+}  // namespace vpmuctl

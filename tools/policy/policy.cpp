@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+#include "policy/policy.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace vpmuctl {
+namespace {
+
+void check_counters(const Policy& policy, const HostPmu& host) {
+  if (policy.counters > host.max_counters) {
+    throw Error(Status::kLimit, "too many counters: a guest can have {}, not {}", host.max_counters,
+                policy.counters);
+  }
+  if (!policy.physical && policy.counters > host.counters) {
+    throw Error(Status::kLimit,
+                "too many counters: the host has {0}, not {1}; --physical {0} would rotate them "
+                "and give estimates",
+                host.counters, policy.counters);
+  }
+  if (policy.share() > host.counters) {
+    throw Error(Status::kLimit, "too many physical counters: the host has {}, not {}",
+                host.counters, policy.share());
+  }
+  if (policy.share() > policy.counters) {
+    throw Error(Status::kLimit, "--physical {} is more than --counters {}", policy.share(),
+                policy.counters);
+  }
+  if (policy.share() == 0 && policy.counters != 0) {
+    throw Error(Status::kLimit, "--physical must be at least 1");
+  }
+}
+
+void check_filter(const Policy& policy, const HostPmu& host) {
+  if (policy.events.size() > host.max_filter_events) {
+    throw Error(Status::kLimit, "too many events: a filter holds {}, not {}",
+                host.max_filter_events, policy.events.size());
+  }
+  if (const auto beyond = policy.events.upper_bound(host.max_event);
+      beyond != policy.events.end()) {
+    throw Error(Status::kUnknownEvent, "unknown event {}: this PMU's event numbers end at {}",
+                format_event_number(*beyond), format_event_number(host.max_event));
+  }
+}
+
+}  // namespace
+
+void check_policy(const Policy& policy, const HostPmu& host) {
+  check_counters(policy, host);
+  check_filter(policy, host);
+  if (const auto rate = policy.max_irq_rate; rate && (*rate == 0 || *rate > host.max_irq_rate)) {
+    throw Error(Status::kLimit, "--max-irq-rate must be from 1 to {}, not {}", host.max_irq_rate,
+                *rate);
+  }
+}
+
+Policy fit_to_running(const Policy& wanted, const Policy& running) {
+  if (wanted.counters == running.counters) {
+    return wanted;
+  }
+  // A lower count must not shrink the share by itself: the guest still uses its old counters,
+  // which would start to rotate although nobody asked for estimates.
+  const uint64_t share = wanted.physical.value_or(0) != 0
+                             ? wanted.share()
+                             : std::max(wanted.counters, running.share());
+  Policy fitted = wanted;
+  fitted.counters = running.counters;
+  fitted.physical = std::min(share, running.counters);
+  return fitted;
+}
+
+}  // namespace vpmuctl

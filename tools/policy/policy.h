@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "policy/events.h"
+
+namespace vpmuctl {
+
+enum class Filter { kDeny, kAllow };
+
+// What a domain may do with the PMU.  The numbers are as wide as a user can type them, until
+// check_policy() has passed.
+struct Policy {
+  uint64_t counters = 0;
+  std::optional<uint64_t> physical;  // Unset: one for each counter, so that none rotates.
+  Filter filter = Filter::kDeny;
+  EventSet events;
+  std::optional<uint64_t> max_irq_rate;  // Unset: the host's default.
+
+  uint64_t share() const { return physical.value_or(counters); }
+  bool rotates() const { return share() < counters; }
+  bool filtered() const { return filter == Filter::kAllow || !events.empty(); }
+  const char* filter_name() const { return filter == Filter::kAllow ? "allow" : "deny"; }
+  bool operator==(const Policy&) const = default;
+};
+
+// The host's PMU, and the limits that the hypervisor sets on a policy.
+struct HostPmu {
+  std::string hypervisor;
+  uint32_t abi_version = 0;
+  std::string hardware_version;
+  std::string guest_version;
+  uint32_t cpu_id = 0;
+  uint32_t cpus = 0;
+  uint32_t counters = 0;
+  uint32_t max_counters = 0;
+  uint32_t max_filter_events = 0;
+  uint32_t default_irq_rate = 0;
+  uint32_t max_irq_rate = 0;
+  Event max_event = 0;
+  EventSet implemented;  // Those that the hardware declares.
+  EventSet declarable;   // Those that it has a way to declare.
+};
+
+// Throws the reason if the host can't carry the policy out.
+void check_policy(const Policy& policy, const HostPmu& host);
+
+// As much of `wanted` as applies to a running guest, which keeps the count that it booted with.
+Policy fit_to_running(const Policy& wanted, const Policy& running);
+
+}  // namespace vpmuctl
