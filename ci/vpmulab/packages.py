@@ -28,12 +28,19 @@ CHECKS = [
     "clang-tidy",
     "flake8",
     "git",
+    "libcli11-dev",
     "libgmock-dev",
     "libgtest-dev",
+    "libpugixml-dev",
+    "libspdlog-dev",
+    "libvirt-dev",
+    "libxen-dev",
     "mypy",
+    "nlohmann-json3-dev",
     "python3-pytest",
     "python3-pytest-xdist",
     "shellcheck",
+    "uuid-dev",
 ]
 
 GROUPS = {"lab": LAB, "checks": LAB + CHECKS}
