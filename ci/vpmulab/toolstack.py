@@ -136,7 +136,7 @@ def _vpmuctl() -> Path:
         cross_file.write_text(sysroot.meson_cross_file())
         environment = xen.ccache_environment()
         run("meson", "setup", "--cross-file", cross_file, "--prefix=/usr", "--sysconfdir=/etc",
-            "-Ddebug=false", "-Doptimization=1", "-Dtools=enabled", folder, REPO, env=environment)
+            "-Ddebug=false", "-Doptimization=1", "-Dtests=false", folder, REPO, env=environment)
         run("meson", "compile", "-C", folder, f"-j{JOBS}", "vpmuctl", env=environment)
         run("meson", "install", "-C", folder, "--no-rebuild", "--strip", "--destdir", tree)
         rootfs.copy_libraries(sysroot.path(), next(tree.glob("usr/*bin/vpmuctl")), tree)
