@@ -19,6 +19,10 @@ SECURITY = f"{SUITE}-security"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
+def native_architecture() -> str:
+    return run("dpkg", "--print-architecture").strip()
+
+
 def _mirror(suite: str) -> str | None:
     found = run("apt-get", "indextargets", "--format", "$(REPO_URI)",
                 "Origin: Debian", f"Codename: {suite}").split()
@@ -68,7 +72,7 @@ def _updated_config(architecture: str) -> Path:
 @contextmanager
 def options(architecture: str | None = None) -> Iterator[list[str]]:
     """Hold the private state, and give the options that make apt-get or apt-cache use it."""
-    architecture = architecture or run("dpkg", "--print-architecture").strip()
+    architecture = architecture or native_architecture()
     with cache.lock(f"apt-{architecture}"):
         yield ["-c", str(_updated_config(architecture))]
 

@@ -27,7 +27,7 @@ def say(message: str) -> None:
 
 
 def tail(text: str, lines: int = 60) -> str:
-    return "\n".join(text.splitlines()[-lines:])
+    return "\n".join(line[:500] for line in text.splitlines()[-lines:])
 
 
 def run(*command: Word, cwd: Path | None = None, env: Mapping[str, str] | None = None,

@@ -9,7 +9,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
@@ -24,6 +24,7 @@ CMDLINE = "console=ttyAMA0 quiet panic=-1 nokaslr cryptomgr.notests"
 DOM0_CMDLINE = CMDLINE.replace("ttyAMA0", "hvc0")
 RECORD = re.compile(r"@vpmu-(out|err|exit) (.*)@")
 DONE = r"@vpmu-exit \d+@|Kernel panic"
+STEP_HEADING = "=== step: "
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,18 @@ def result(console: Console, domid: int = 0) -> Result:
         raise LabError(f"Linux in domain {domid} stopped before its command ended:\n{tail(text)}")
     return Result(int(streams["exit"]), streams["out"].decode(errors="replace"),
                   streams["err"].decode(errors="replace"))
+
+
+def script(steps: Mapping[str, str]) -> str:
+    """Join named shell commands into a script that stops at the first to fail."""
+    return "set -e\nexec 2>&1\n" + "".join(f"echo {shlex.quote(STEP_HEADING + name)}\n{command}\n"
+                                           for name, command in steps.items())
+
+
+def outputs(console: Console, domid: int = 0) -> dict[str, str]:
+    """What each step of a `script` printed."""
+    ended = result(console, domid)
+    if ended.status != 0:
+        raise LabError(f"a step failed in domain {domid}:\n{tail(ended.stdout + ended.stderr)}")
+    sections = (section.partition("\n") for section in ended.stdout.split(STEP_HEADING)[1:])
+    return {name: text for name, _, text in sections}

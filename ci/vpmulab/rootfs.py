@@ -16,8 +16,8 @@ LIBRARY_FOLDERS = ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu", "lib", 
 LOADER = "lib/ld-linux-aarch64.so.1"
 
 GUEST = REPO / "guest/linux"
-# Frame pointers everywhere, for perf record -g. Static, so that start-up is short and constant.
-GUEST_CFLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror",
+# Frame pointers everywhere, for perf record -g.
+GUEST_CFLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror",
                 "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer",
                 "-fno-optimize-sibling-calls"]
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -45,7 +46,8 @@ int main(int argc, char** argv) {
   int errors[2];
   if (argc < 2)
     errx(2, "usage: relay COMMAND...");
-  if (pipe2(out, O_CLOEXEC) || pipe2(errors, O_CLOEXEC))
+  // Were its standard output a pipe, perf record would write its data there, not to perf.data.
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, out) || pipe2(errors, O_CLOEXEC))
     err(1, "pipe");
   pid_t child = start(argv + 1, out[1], errors[1]);
 
