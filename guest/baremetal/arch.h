@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+// All that the checks need of an execution state. A folder such as arm64/ supplies it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "instructions.h"
+#include "pmu_registers.h"
+
+namespace guest {
+
+struct Group;
+
+// kUser32 is AArch32 at EL0.
+enum class Level { kKernel, kUser, kUser32 };
+
+namespace arch {
+
+struct Features {
+  unsigned pmu_version;          // As ID_AA64DFR0_EL1.PMUVer.
+  unsigned aarch32_pmu_version;  // ID_DFR0.PerfMon.
+  bool el2;
+  bool el3;
+  bool aarch32;
+};
+Features features();
+
+// Reports every ID register that has a PMU field.
+void report_id_registers();
+
+// Groups of checks that only make sense in this execution state.
+std::span<const Group* const> groups();
+
+// At kernel level, to a register chosen at run time. A write has taken effect on return.
+uint64_t read(Reg reg);
+void write(Reg reg, uint64_t value);
+
+struct Access {
+  unsigned op1;
+  Reg reg;
+  bool is_read;
+};
+
+// The op1 under which `level` finds a PMU register.
+unsigned op1_of(Level level, Reg reg);
+
+enum class Result {
+  kDone,
+  kUndefined,
+  kTrapped,    // To the kernel, with the syndrome that describes this very access.
+  kMalformed,  // An exception with a wrong syndrome, vector, return address or saved state.
+};
+
+struct Outcome {
+  Result result;
+  uint64_t value;  // The operand afterwards if kDone, or else the syndrome.
+};
+
+// Makes an access that may fault.
+Outcome probe(Level level, const Access& access, uint64_t value = 0);
+
+// How far `counter` advances over kBracketLength instructions, of which `access` is one.
+constexpr uint64_t kBracketLength = 4;
+uint64_t count_around(Level level, Reg counter, const Access& access, uint64_t value);
+
+// Retires exactly kUserStepLength instructions at user level.
+constexpr uint64_t kUserStepLength = 5;
+void user_step();
+
+struct Spin {
+  uint64_t instructions;
+  uint64_t switches;  // Times that something else had the CPU for most of a millisecond.
+};
+
+// Spins until it has seen `switches` or has run `limit` instructions, but at least 10,000.
+Spin spin(uint64_t switches, uint64_t limit);
+
+// The same at `level`, with PMCR.E set for exactly the instructions that it reports.
+Spin counted_spin(Level level, uint64_t switches, uint64_t limit);
+
+uint64_t ticks_per_second();
+
+// Waits for an interrupt, at most for `ticks`, and says whether it was the timer that ended it.
+bool sleep(uint64_t ticks);
+
+void gicv3_enable_cpu_interface();
+uint32_t cpu_affinity();
+
+enum class Conduit { kHvc, kSmc };
+long firmware_call(Conduit conduit, uint32_t function, uintptr_t a, uintptr_t b, uintptr_t c);
+long xen_hypercall(unsigned number, uintptr_t a, uintptr_t b);
+
+// Where a second CPU starts, with the function to run as its argument.
+extern "C" void secondary_entry();
+
+}  // namespace arch
+
+// Called by the execution state's entry code.
+extern "C" {
+[[noreturn]] void guest_main(const void* device_tree);
+[[noreturn]] void guest_fault(uintptr_t syndrome, uintptr_t image_offset);
+void guest_interrupt();
+}
+
+}  // namespace guest

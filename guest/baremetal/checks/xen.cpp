@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+// What Xen adds to the architecture, as an unprivileged domain sees it.
+#include "check.h"
+#include "listener.h"
+#include "pmu.h"
+#include "vpmu-control.h"
+
+namespace guest {
+namespace {
+
+void control_is_refused() {
+  constexpr unsigned kXenpmuOp = 40;
+  constexpr long kNotPermitted = -1;
+  static xen_vpmu_op op;
+  op.version = XEN_VPMU_VERSION;
+  // From one below the first command to one above the last.
+  for (op.cmd = 0; op.cmd <= XEN_VPMU_counters + 1; ++op.cmd) {
+    set_case(op.cmd);
+    expect(arch::xen_hypercall(kXenpmuOp, XENPMU_vpmu_control, reinterpret_cast<uintptr_t>(&op)),
+           kNotPermitted);
+    expect(op.u.info.midr, 0);
+  }
+}
+
+// A line that stays high is slowed to the default limit, and no interrupt is lost.
+void interrupt_rate_is_limited() {
+  constexpr uint64_t kPerSecond = 100'000;
+  constexpr uint64_t kBurst = 1500;
+  constexpr uint64_t kInterrupts = 5000;
+  listener::start(kInterrupts - 1);
+  const uint64_t start = arch::now();
+  listener::raise_line();
+  const uint64_t most = 2 * kInterrupts * arch::ticks_per_second() / kPerSecond;
+  while (listener::taken() < kInterrupts && arch::now() - start < most) {
+  }
+  expect_between(arch::now() - start,
+                 (kInterrupts - kBurst - 1) * arch::ticks_per_second() / kPerSecond, most);
+  expect(listener::taken(), kInterrupts);
+}
+
+constexpr Check kChecks[] = {
+    {"control_is_refused", control_is_refused},
+    {"interrupt_rate_is_limited", interrupt_rate_is_limited},
+};
+
+}  // namespace
+
+constinit const Group kXen{"xen", kChecks};
+
+}  // namespace guest

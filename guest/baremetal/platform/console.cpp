@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+#include "platform/console.h"
+
+#include <array>
+#include <charconv>
+
+#include "arch.h"
+
+namespace guest::console {
+namespace {
+
+constexpr uintptr_t kData = 0x00;
+constexpr uintptr_t kFlags = 0x18;
+constexpr uint32_t kTransmitFull = 1 << 5;
+
+uintptr_t uart;
+
+void put_digits(uint64_t number, int base) {
+  std::array<char, 20> digits;
+  put({digits.begin(), std::to_chars(digits.begin(), digits.end(), number, base).ptr});
+}
+
+}  // namespace
+
+void init(const DeviceTree& tree) {
+  uart = tree.address(tree.compatible({"arm,pl011", "arm,sbsa-uart"}), 0);
+}
+
+void put(std::string_view text) {
+  for (const char character : text) {
+    while ((arch::mmio_read(uart + kFlags) & kTransmitFull) != 0) {
+    }
+    arch::mmio_write(uart + kData, character);
+  }
+}
+
+void put(uint64_t number) { put_digits(number, 10); }
+
+void put(Hex number) {
+  put("0x");
+  put_digits(number.value, 16);
+}
+
+}  // namespace guest::console

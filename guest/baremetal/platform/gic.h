@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: MIT
+// A GICv2 or GICv3, for two private interrupts: the PMU's, and the timer's that ends a sleep.
+#pragma once
+
+#include "platform/device_tree.h"
+
+namespace guest::gic {
+
+// Sets up the distributor and the calling CPU. False if there is no GIC.
+[[nodiscard]] bool init(const DeviceTree& tree);
+
+// Sets up another CPU, with the PMU's interrupt disabled.
+void init_cpu();
+
+bool has_pmu_interrupt();
+unsigned pmu_interrupt();
+
+// The handler runs between acknowledgement and end of interrupt.
+void set_pmu_handler(void (*handler)());
+
+// For the calling CPU.
+void enable_pmu_interrupt();
+void disable_pmu_interrupt();
+
+}  // namespace guest::gic
