@@ -11,7 +11,7 @@ from .machine import Machine, Xen
 PERIOD = 100_000
 TOLERANCE = 1e-5  # 0.001%
 MIN_WORLD_SWITCHES = 100
-STAT_ROUNDS = 3  # Long enough for that many switches.
+STAT_ROUNDS = 4  # Long enough for that many switches.
 ONE_MS_SLICES = "sched=credit sched_credit_tslice_ms=1 sched_ratelimit_us=0"
 PMU_INTERRUPTS = "awk '/arm-pmu/ { n = $2 } END { print n + 0 }' /proc/interrupts"
 

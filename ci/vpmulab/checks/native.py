@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+"""The build for this machine, under the sanitizers, whose tests need no virtual machine."""
+
+import shutil
+
+from ..host import BUILD, JOBS, REPO, run
+from ..xen import ccache_environment
+from .tally import Tally
+
+FOLDER = BUILD / "native"
+
+
+def configure() -> None:
+    if (FOLDER / "build.ninja").exists():
+        run("ninja", "-C", FOLDER, "build.ninja", env=ccache_environment())
+        return
+    shutil.rmtree(FOLDER, ignore_errors=True)  # What an interrupted set-up left.
+    run("meson", "setup", "-Db_sanitize=address,undefined", "-Doptimization=0",
+        "-Dcpp_args=-fno-sanitize-recover=all", FOLDER, REPO, env=ccache_environment())
+
+
+def _build() -> None:
+    configure()
+    run("ninja", "-C", FOLDER, f"-j{JOBS}", "all", "meson-test-prereq", env=ccache_environment())
+
+
+def test(tally: Tally) -> None:
+    if tally.check("building with ASan and UBSan (minutes, the first time)", _build):
+        tally.suite("unit tests", FOLDER / "meson-logs/testlog.junit.xml",
+                    "meson", "test", "-C", FOLDER, "--no-rebuild", "--print-errorlogs")

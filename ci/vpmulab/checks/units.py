@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: MIT
+"""Finds how each C and C++ file is compiled, in whichever build it belongs to."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import rootfs, smp_tools, sysroot, toolstack, xen
+from ..host import BUILD, REPO, run
+from . import native
+
+BAREMETAL = REPO / "guest/baremetal"
+CROSS_GCC = f"{xen.CROSS_COMPILE}gcc"
+
+
+@dataclass(frozen=True)
+class Unit:
+    source: Path
+    folder: Path
+    compiler: str
+    flags: Sequence[str]
+
+
+def _from_command(source: Path, folder: Path, command: str, name_in_command: str) -> Unit:
+    """Keep the flags that decide what the code means, and drop those that name outputs."""
+    words = iter(shlex.split(command))
+    compiler = next(word for word in words if Path(word).name != "ccache")
+    flags = []
+    for word in words:
+        if word in ("-o", "-MF", "-MQ"):
+            next(words)
+        elif word not in ("-c", name_in_command) and not word.startswith(("-M", "-Wp,-M")):
+            flags.append(word)
+    return Unit(source, folder, compiler, flags)
+
+
+def _from_meson(folder: Path) -> Iterator[Unit]:
+    for entry in json.loads((folder / "compile_commands.json").read_text()):
+        yield _from_command((folder / entry["file"]).resolve(), folder, entry["command"],
+                            entry["file"])
+
+
+def _from_kbuild(sources: Iterable[Path], objects: Path, folder: Path) -> Iterator[Unit]:
+    """For sources that were copied under `objects`, and compiled from `folder`."""
+    for source in sources:
+        for record in objects.rglob(f".{source.stem}.o.cmd"):
+            copy = record.with_name(source.name)
+            if copy.exists() and copy.read_bytes() == source.read_bytes():
+                command = record.read_text().splitlines()[0].partition(" := ")[2]
+                name = next(word for word in command.split() if word.endswith(source.name))
+                yield _from_command(source, folder, command, name)
+
+
+def _baremetal() -> Iterator[Unit]:
+    folder = BUILD / "baremetal-lint"
+    run("rm", "-rf", folder)
+    run("meson", "setup", "--cross-file", BAREMETAL / "arm64/cross.ini", folder, BAREMETAL)
+    return _from_meson(folder)
+
+
+def find() -> dict[Path, Unit]:
+    native.configure()
+    hypervisor = xen.build().tree / "xen"
+    dom0_compiler, *dom0_flags = sysroot.compiler("g++")
+    units = [
+        *_from_meson(native.FOLDER),
+        *_baremetal(),
+        *_from_kbuild(xen.PORT.rglob("*.c"), hypervisor, hypervisor),
+        *_from_kbuild([smp_tools.SOURCES / "swinc.c"], smp_tools.build(),
+                      smp_tools.kernel_headers()),
+        Unit(smp_tools.SOURCES / "move_vcpus.c", REPO, CROSS_GCC, smp_tools.program_flags()),
+        *(Unit(source, REPO, CROSS_GCC, rootfs.GUEST_CFLAGS)
+          for source in rootfs.GUEST.glob("*.c")),
+        *(Unit(source, REPO, dom0_compiler, [*dom0_flags, "-std=c++20"])
+          for source in toolstack.FILES.glob("*.cpp")),
+    ]
+    return {unit.source: unit for unit in units}

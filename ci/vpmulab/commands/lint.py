@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+"""Run clang-format, clang-tidy, shellcheck, flake8 and mypy."""
+
+import argparse
+
+from .. import host
+from ..checks import lint
+from ..checks.tally import Tally
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="ci/lint", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="leave out clang-tidy")
+    quick = parser.parse_args().quick
+    tally = Tally()
+    lint.check(tally, with_tidy=not quick)
+    return tally.finish()
+
+
+if __name__ == "__main__":
+    host.main(main)
