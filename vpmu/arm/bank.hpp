@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "arm/layout.hpp"
+#include "core/bank.hpp"
+#include "vpmu-port.h"
+
+namespace vpmu::arm {
+
+// The physical PMU of the CPU that the code is running on. PMCR.E and every interrupt enable stay
+// set; slots start and stop through PMCNTENSET and PMCNTENCLR. A Config is a PMEVTYPER<n> value.
+struct Bank {
+  static constexpr unsigned kWidth = 32;
+  static constexpr Mask kDedicated = bit(kCycleCounter);
+
+  // Built from the two levels alone, so none of a guest's filter bits can reach the hardware.
+  // With EL3, P and U are set and only inverted for Non-secure state, which leaves out EL3 and
+  // the Secure and Realm worlds as well as the hypervisor.
+  static constexpr Config config(unsigned event, bool kernel, bool user, bool has_el3) {
+    if (has_el3) {
+      return event | type::kP | type::kU | (kernel ? type::kNSK : 0) | (user ? type::kNSU : 0);
+    }
+    return event | (kernel ? 0 : type::kP) | (user ? 0 : type::kU);
+  }
+
+  static constexpr Mask slots_for(unsigned counter, Config) {
+    return counter == kCycleCounter ? kDedicated : ~kDedicated;
+  }
+
+  static void turn_off() {
+    vpmu_port_write(VPMU_ARM_PMCR, 0);
+    vpmu_port_write(VPMU_ARM_PMUSERENR, 0);
+    vpmu_port_write(VPMU_ARM_PMCNTENCLR, ~Mask{0});
+    vpmu_port_write(VPMU_ARM_PMINTENCLR, ~Mask{0});
+    acknowledge(~Mask{0});
+  }
+
+  // LC is set because a core without AArch32 cannot clear it; see write_selected().
+  static void turn_on(Mask slots) {
+    turn_off();
+    vpmu_port_write(VPMU_ARM_PMINTENSET, slots);
+    vpmu_port_write(VPMU_ARM_PMCR, pmcr::kE | pmcr::kLC | pmcr::kP | pmcr::kC);
+    vpmu_port_barrier();
+  }
+
+  // While this is clear, the hardware itself sends EL0's accesses to the guest's kernel.
+  static void trap_user_accesses(bool trap) {
+    vpmu_port_write(VPMU_ARM_PMUSERENR, trap ? userenr::kEN : 0);
+  }
+
+  static void load(unsigned slot, Config config, uint64_t value) {
+    configure(slot, config);
+    write_selected(slot, value);
+  }
+
+  static void configure(unsigned slot, Config config) {
+    select(slot);
+    vpmu_port_write(VPMU_ARM_PMXEVTYPER, config);
+  }
+
+  static void write(unsigned slot, uint64_t value) {
+    if (slot != kCycleCounter) {
+      select(slot);
+    }
+    write_selected(slot, value);
+  }
+
+  static uint64_t read(unsigned slot) {
+    if (slot == kCycleCounter) {
+      return vpmu_port_read(VPMU_ARM_PMCCNTR);
+    }
+    select(slot);
+    return vpmu_port_read(VPMU_ARM_PMXEVCNTR);
+  }
+
+  // The barrier keeps a slot from counting a moment under its last owner's type.
+  static void start(Mask slots) {
+    vpmu_port_barrier();
+    vpmu_port_write(VPMU_ARM_PMCNTENSET, slots);
+  }
+
+  static void stop(Mask slots) { vpmu_port_write(VPMU_ARM_PMCNTENCLR, slots); }
+
+  static Mask overflowed() { return static_cast<Mask>(vpmu_port_read(VPMU_ARM_PMOVSCLR)); }
+
+  // The barrier lets the interrupt line fall before the port ends the interrupt.
+  static void acknowledge(Mask slots) {
+    vpmu_port_write(VPMU_ARM_PMOVSCLR, slots);
+    vpmu_port_barrier();
+  }
+
+  static uint64_t now() { return vpmu_port_now(); }
+
+ private:
+  static void select(unsigned slot) {
+    vpmu_port_write(VPMU_ARM_PMSELR, slot);
+    vpmu_port_barrier();
+  }
+
+  // With its high half all ones, the 64-bit cycle counter overflows when its low half does.
+  static void write_selected(unsigned slot, uint64_t value) {
+    if (slot == kCycleCounter) {
+      vpmu_port_write(VPMU_ARM_PMCCNTR, value | ~ones(kWidth));
+    } else {
+      vpmu_port_write(VPMU_ARM_PMXEVCNTR, value);
+    }
+  }
+};
+
+}  // namespace vpmu::arm

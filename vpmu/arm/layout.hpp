@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+// The fields of the PMUv3 registers, and the events that the library counts itself.
+#pragma once
+
+#include "core/bits.hpp"
+#include "vpmu/vpmu.h"
+
+namespace vpmu::arm {
+
+constexpr unsigned kCycleCounter = VPMU_ARM_CYCLE_COUNTER;
+constexpr unsigned kMaxEventCounters = 31;
+
+// ID_AA64DFR0_EL1.PMUVer
+namespace version {
+constexpr uint8_t kV3 = 1;
+constexpr uint8_t kV3p1 = 4;  // 16-bit event numbers
+constexpr uint8_t kV3p4 = 5;  // PMMIR
+constexpr uint8_t kV3p5 = 6;  // 64-bit event counters
+constexpr uint8_t kImplementationDefined = 15;
+}  // namespace version
+
+namespace event {
+constexpr unsigned kSoftwareIncrement = 0x00;
+constexpr unsigned kCycles = 0x11;
+constexpr unsigned kChain = 0x1e;
+// PMCEID0 and PMCEID1 list events 0 to 63 in their low halves, and these in their high halves.
+constexpr unsigned kExtendedCommon = 0x4000;
+}  // namespace event
+
+namespace pmcr {
+constexpr Field kIdentity{31, 16};  // IMP and IDCODE
+constexpr Field kN{15, 11};
+constexpr uint32_t kLP = bit(7);  // Event counters overflow out of 64 bits.
+constexpr uint32_t kLC = bit(6);  // The cycle counter overflows out of 64 bits.
+constexpr uint32_t kDP = bit(5);
+constexpr uint32_t kD = bit(3);  // Without LC, the cycle counter counts every 64th cycle.
+constexpr uint32_t kC = bit(2);  // Zeroes the cycle counter.
+constexpr uint32_t kP = bit(1);  // Zeroes the event counters.
+constexpr uint32_t kE = bit(0);
+constexpr unsigned kDividerShift = 6;
+static_assert(disjoint(kIdentity.mask(), kN.mask(), kLP, kLC, kDP, kD, kC, kP, kE));
+}  // namespace pmcr
+
+// PMEVTYPER<n>, and without the event PMCCFILTR.
+namespace type {
+constexpr uint32_t kP = bit(31);    // Not at EL1.
+constexpr uint32_t kU = bit(30);    // Not at EL0.
+constexpr uint32_t kNSK = bit(29);  // Inverts P in Non-secure state.
+constexpr uint32_t kNSU = bit(28);  // Inverts U in Non-secure state.
+constexpr uint32_t kNSH = bit(27);  // At EL2.
+constexpr uint32_t kM = bit(26);    // Inverts P at EL3.
+constexpr Field kEvent{15, 0};
+static_assert(disjoint(kP, kU, kNSK, kNSU, kNSH, kM, kEvent.mask()));
+
+// Guests run in Non-secure state. NSK and NSU are zero where there is no EL3.
+constexpr bool counts_kernel(uint32_t type) { return ((type & kP) != 0) == ((type & kNSK) != 0); }
+constexpr bool counts_user(uint32_t type) { return ((type & kU) != 0) == ((type & kNSU) != 0); }
+}  // namespace type
+
+namespace userenr {
+constexpr uint8_t kER = bit(3);  // Read event counters.
+constexpr uint8_t kCR = bit(2);  // Read the cycle counter.
+constexpr uint8_t kSW = bit(1);  // Write PMSWINC.
+constexpr uint8_t kEN = bit(0);  // Everything.
+constexpr uint8_t kAll = kER | kCR | kSW | kEN;
+}  // namespace userenr
+
+namespace selr {
+constexpr Field kSel{4, 0};
+}  // namespace selr
+
+namespace id_aa64dfr0 {
+constexpr Field kMtpmu{51, 48};
+constexpr Field kSebep{27, 24};
+constexpr Field kPmss{19, 16};
+constexpr Field kPmuVer{11, 8};
+constexpr unsigned kNoMtpmu = 15;  // And PMEVTYPER<n>.MT is RES0.
+}  // namespace id_aa64dfr0
+
+namespace id_dfr0 {
+constexpr Field kPerfMon{27, 24};
+constexpr unsigned kV3 = 3;  // Later versions are numbered as in PMUVer.
+}  // namespace id_dfr0
+
+}  // namespace vpmu::arm

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "arm/host.hpp"
+#include "arm/registers.hpp"
+#include "core/vcpu.hpp"
+
+namespace vpmu::arm {
+
+// One vCPU's PMUv3 as its guest sees it: what reading and writing each register does.
+class Pmu : public InPlace {
+ public:
+  Pmu(const vpmu_arm_host& host, const vpmu_policy& policy, Estimate* estimates)
+      : core_(estimates),
+        host_(&host),
+        present_(counter_mask(policy.counters)),
+        event_counter_mask_(ones(host.guest_version >= version::kV3p5 ? 64 : 32)) {
+    set_policy(policy);
+    reset();
+  }
+
+  Vcpu<Bank>& core() { return core_; }
+  const Vcpu<Bank>& core() const { return core_; }
+  const vpmu_arm_host& host() const { return *host_; }
+  const vpmu_policy& policy() const { return *policy_; }
+  Mask present() const { return present_; }
+  unsigned selected() const { return selected_; }
+  uint8_t user_enable() const { return user_enable_; }
+
+  void set_policy(const vpmu_policy& policy) {
+    policy_ = &policy;
+    core_.set_policy(policy, host_->core.clock_hz);
+    reselect_all();
+  }
+
+  void reset() {
+    counters().set_enabled(0);
+    for (const unsigned index : Each{present_}) {
+      types_[index] = 0;
+    }
+    change_mode(host_->pmcr_fixed | static_cast<uint32_t>(pmcr::kN.make(policy_->counters)));
+    write_control(pmcr::kP | pmcr::kC);
+    counters().set_overflowed(0);
+    core_.set_interrupts_enabled(0);
+    selected_ = 0;
+    user_enable_ = 0;
+  }
+
+  unsigned load(Cpu<Bank>& cpu) {
+    if (user_enable_ != 0) {
+      Bank::trap_user_accesses(true);
+    }
+    return core_.load(cpu);
+  }
+
+  unsigned unload(bool idle) {
+    if (user_enable_ != 0) {
+      Bank::trap_user_accesses(false);
+    }
+    return core_.unload(idle);
+  }
+
+  // The caller has checked the access. `index` is a counter that is present, where one is meant.
+  [[gnu::always_inline]] uint64_t read(Register name, unsigned index) {
+    switch (name) {
+      case Register::kCount:
+      case Register::kSelectedCount:
+        return read_events(index);
+      case Register::kCycles:
+        return read_cycles();
+      case Register::kType:
+      case Register::kSelectedType:
+        return types_[index];
+      case Register::kControl:
+        return control_;
+      case Register::kEnableSet:
+      case Register::kEnableClear:
+        return counters().enabled();
+      case Register::kOverflowSet:
+      case Register::kOverflowClear:
+        return counters().overflowed();
+      case Register::kInterruptSet:
+      case Register::kInterruptClear:
+        return core_.interrupts_enabled();
+      case Register::kSelect:
+        return selected_;
+      case Register::kUserEnable:
+        return user_enable_;
+      case Register::kEvents0:
+        return listed_events(0);
+      case Register::kEvents1:
+        return listed_events(1);
+      case Register::kEvents2:
+        return listed_events(0) >> 32;
+      case Register::kEvents3:
+        return listed_events(1) >> 32;
+      case Register::kMachine:
+        return host_->pmmir;
+      default:
+        return 0;
+    }
+  }
+
+  [[gnu::always_inline]] void write(Register name, unsigned index, uint64_t value, bool user) {
+    const auto word = static_cast<uint32_t>(value);
+    const Mask named = word & present_;
+    switch (name) {
+      case Register::kCount:
+      case Register::kSelectedCount:
+        return write_events(index, value);
+      case Register::kCycles:
+        return write_cycles(value);
+      case Register::kType:
+      case Register::kSelectedType:
+        return write_type(index, word);
+      case Register::kControl:
+        return write_control(word);
+      case Register::kEnableSet:
+        return counters().set_enabled(counters().enabled() | named);
+      case Register::kEnableClear:
+        return counters().set_enabled(counters().enabled() & ~named);
+      case Register::kOverflowSet:
+        return counters().set_overflowed(counters().overflowed() | named);
+      case Register::kOverflowClear:
+        return counters().set_overflowed(counters().overflowed() & ~named);
+      case Register::kInterruptSet:
+        return core_.set_interrupts_enabled(core_.interrupts_enabled() | named);
+      case Register::kInterruptClear:
+        return core_.set_interrupts_enabled(core_.interrupts_enabled() & ~named);
+      case Register::kIncrement:
+        return increment(named, user);
+      case Register::kSelect:
+        selected_ = static_cast<uint8_t>(selr::kSel.get(value));
+        return;
+      case Register::kUserEnable:
+        return write_user_enable(word);
+      default:
+        return;
+    }
+  }
+
+  uint64_t read_counter(unsigned index) {
+    return index == kCycleCounter ? read_cycles() : read_events(index);
+  }
+
+  void write_counter(unsigned index, uint64_t value) {
+    index == kCycleCounter ? write_cycles(value) : write_events(index, value);
+  }
+
+  unsigned event_of(unsigned index) const {
+    return index == kCycleCounter ? event::kCycles : type::kEvent.get(types_[index]);
+  }
+
+  // An allow list need not name CHAIN, which only widens another event. Linux uses it unasked.
+  bool allowed(unsigned number) const {
+    return allows(*policy_, number) ||
+           (number == event::kChain && policy_->filter == VPMU_FILTER_ALLOW);
+  }
+
+ private:
+  GuestCounters<Bank>& counters() { return core_.counters(); }
+
+  uint64_t read_events(unsigned index) { return counters().read(index) & event_counter_mask_; }
+  void write_events(unsigned index, uint64_t value) {
+    counters().write(index, value & event_counter_mask_);
+  }
+
+  // Under PMCR.D the core still counts every cycle, from 64 times the value last written.
+  bool divided() const { return (control_ & (pmcr::kD | pmcr::kLC)) == pmcr::kD; }
+
+  uint64_t read_cycles() {
+    const uint64_t cycles = counters().read(kCycleCounter);
+    if (divided()) [[unlikely]] {
+      const uint64_t since = cycles - (cycles_written_ << pmcr::kDividerShift);
+      return cycles_written_ + (since >> pmcr::kDividerShift);
+    }
+    return cycles;
+  }
+
+  void write_cycles(uint64_t value) {
+    cycles_written_ = value;
+    counters().write(kCycleCounter, divided() ? value << pmcr::kDividerShift : value);
+  }
+
+  void write_type(unsigned index, uint32_t value) {
+    const uint32_t event_bits = index == kCycleCounter ? type::kEvent.mask() : 0;
+    types_[index] = value & host_->type_kept & ~event_bits;
+    reselect(index);
+  }
+
+  Source source_of(unsigned index) const {
+    const unsigned number = event_of(index);
+    if (!allowed(number)) {
+      return Source::kNothing;
+    }
+    if (number == event::kChain) {
+      return index % 2 == 1 && (control_ & pmcr::kLP) == 0 ? Source::kChain : Source::kNothing;
+    }
+    return number == event::kSoftwareIncrement ? Source::kSoftware : Source::kHardware;
+  }
+
+  [[gnu::noinline]] void reselect(unsigned index) {
+    const uint32_t type = types_[index];
+    counters().select(index, source_of(index),
+                      Bank::config(type::kEvent.get(type), type::counts_kernel(type),
+                                   type::counts_user(type), host_->core.has_el3));
+  }
+
+  void reselect_all() {
+    for (const unsigned index : Each{present_}) {
+      reselect(index);
+    }
+  }
+
+  void write_control(uint32_t value) {
+    const uint32_t control =
+        (control_ & ~host_->pmcr_kept) | (value & host_->pmcr_kept) | host_->pmcr_fixed;
+    if (((control ^ control_) & ~pmcr::kE) != 0) [[unlikely]] {
+      change_mode(control);
+    }
+    control_ = control;
+    if ((value & (pmcr::kP | pmcr::kC)) != 0) [[unlikely]] {
+      zero_counters(value);
+    }
+    counters().set_running((control & pmcr::kE) != 0);
+  }
+
+  [[gnu::noinline]] void change_mode(uint32_t control) {
+    const uint64_t cycles = read_cycles();
+    control_ = control;
+    write_cycles(cycles);
+
+    const unsigned short_cycles = divided() ? 32 + pmcr::kDividerShift : 32;
+    counters().set_wrap_bits(kCycleCounter, (control & pmcr::kLC) != 0 ? 64 : short_cycles);
+    for (const unsigned index : Each{present_ & ~bit(kCycleCounter)}) {
+      counters().set_wrap_bits(index, (control & pmcr::kLP) != 0 ? 64 : 32);
+    }
+    reselect_all();
+  }
+
+  [[gnu::noinline]] void zero_counters(uint32_t value) {
+    const Mask zeroed = ((value & pmcr::kP) != 0 ? ~bit(kCycleCounter) : 0) |
+                        ((value & pmcr::kC) != 0 ? bit(kCycleCounter) : 0);
+    for (const unsigned index : Each{zeroed & present_}) {
+      write_counter(index, 0);
+    }
+  }
+
+  [[gnu::noinline]] void increment(Mask named, bool user) {
+    for (const unsigned index : Each{named}) {
+      if (user ? type::counts_user(types_[index]) : type::counts_kernel(types_[index])) {
+        counters().increment(index);
+      }
+    }
+  }
+
+  void write_user_enable(uint32_t value) {
+    user_enable_ = value & userenr::kAll;
+    if (counters().attached()) {
+      Bank::trap_user_accesses(user_enable_ != 0);
+    }
+  }
+
+  // PMCEID0 or PMCEID1, without the events that the policy denies.
+  [[gnu::noinline]] uint64_t listed_events(unsigned which) const {
+    uint64_t listed = host_->pmceid[which];
+    for (unsigned place = 0; place < 64; ++place) {
+      const unsigned number = (place < 32 ? 0 : event::kExtendedCommon) + 32 * which + place % 32;
+      const uint64_t flag = uint64_t{1} << place;
+      if ((listed & flag) != 0 && !allowed(number)) {
+        listed &= ~flag;
+      }
+    }
+    return listed;
+  }
+
+  Vcpu<Bank> core_;
+  const vpmu_arm_host* host_;
+  const vpmu_policy* policy_ = nullptr;
+  Mask present_;
+  uint32_t control_ = 0;  // PMCR as it reads.
+  uint64_t event_counter_mask_;
+  uint64_t cycles_written_ = 0;
+  uint32_t types_[VPMU_MAX_COUNTERS] = {};
+  uint8_t selected_ = 0;
+  uint8_t user_enable_ = 0;
+};
+
+}  // namespace vpmu::arm
+
+// The C API's handles.
+struct vpmu_vcpu : vpmu::arm::Pmu {
+  using Pmu::Pmu;
+};
+
+struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
+  using Cpu::Cpu;
+};

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+// What the core needs from one CPU's physical counters, which it calls slots.
+#pragma once
+
+#include "core/bits.hpp"
+
+namespace vpmu {
+
+// What a slot is to count, in the bank's own encoding.
+using Config = uint32_t;
+
+template <class Bank>
+concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config config,
+                               uint64_t value) {
+  // A slot overflows out of this many bits. No virtual counter may overflow out of fewer.
+  requires Bank::kWidth >
+  0 && Bank::kWidth < 64;
+  // Virtual counters that have a slot of their own: they never rotate or use up a share.
+  Mask{Bank::kDedicated};
+  // The slots that can serve a guest's counter.
+  Mask{bank.slots_for(index, config)};
+
+  bank.load(index, config, value);
+  bank.configure(index, config);
+  bank.write(index, value);
+  uint64_t{bank.read(index)};
+  bank.start(slots);
+  bank.stop(slots);
+  Mask{bank.overflowed()};
+  bank.acknowledge(slots);
+  uint64_t{Bank::now()};
+};
+
+}  // namespace vpmu

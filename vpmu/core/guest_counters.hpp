@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "core/counter_file.hpp"
+#include "core/cpu.hpp"
+#include "core/estimate.hpp"
+#include "core/rotation.hpp"
+#include "vpmu/vpmu.h"
+
+namespace vpmu {
+
+// Where a counter's events come from.
+enum class Source : uint8_t {
+  kNothing,
+  kHardware,
+  kSoftware,  // increment()
+  kChain,     // The overflows of the counter below it.
+};
+
+// One vCPU's counters: what each counts, which of them hold a slot, and which have overflowed.
+//
+// A counter holds a slot while it is enabled, has a hardware event, and its vCPU is on a CPU.
+// Nothing counts while the hypervisor runs, so after collect() the values stand still.
+template <CounterBank Bank>
+class GuestCounters {
+ public:
+  // `estimates` has room for each counter that is not dedicated.
+  explicit GuestCounters(Estimate* estimates) : estimates_(estimates) {}
+
+  // Off the CPU only. Starts the statistics of rotation afresh.
+  void set_share(unsigned counters, unsigned physical, uint64_t clock_hz) {
+    for (const unsigned index : Each{rotating_ & active_}) {
+      account(index);
+    }
+    rotating_ = physical < counters ? static_cast<Mask>(ones(counters)) & ~Bank::kDedicated : 0;
+    rotation_ = Rotation(physical, clock_hz);
+    counting_time_ = {};
+    peak_held_ = 0;
+    for (unsigned index = 0; index < counters; ++index) {
+      new (&estimates_[index]) Estimate;
+    }
+  }
+
+  void attach(Cpu<Bank>& cpu) {
+    cpu_ = &cpu;
+    place();
+    update_clocks();
+  }
+
+  void detach() {
+    collect();
+    cpu_ = nullptr;
+    update_clocks();
+    place();
+  }
+
+  bool attached() const { return cpu_ != nullptr; }
+  Mask slots() const { return file_.slots(); }
+
+  // Takes in the slots' overflows. It comes first whenever the guest has run since the last call.
+  void collect() {
+    if (file_.overflow_pending(bank_)) [[unlikely]] {
+      take_overflows();
+    }
+  }
+
+  uint64_t read(unsigned index) {
+    if (has(rotating_, index)) [[unlikely]] {
+      account(index);
+    }
+    return file_.read(bank_, index);
+  }
+
+  void write(unsigned index, uint64_t value) {
+    if (has(rotating_, index)) [[unlikely]] {
+      account(index);
+      estimates_[index].overwritten(value);
+    }
+    file_.write(bank_, index, value);
+  }
+
+  void select(unsigned index, Source source, Config config) {
+    if (has(rotating_, index) && config != file_.config(index)) [[unlikely]] {
+      account(index);
+      estimates_[index].forget_rate();
+    }
+    software_ = with(software_, index, source == Source::kSoftware);
+    chained_ = with(chained_, index, source == Source::kChain);
+    const bool hardware = source == Source::kHardware;
+    if (hardware && !file_.configure(bank_, index, config)) [[unlikely]] {
+      unload(index);
+      place();
+    }
+    if (hardware != has(hardware_, index)) {
+      hardware_ ^= bit(index);
+      place();
+    }
+  }
+
+  void set_wrap_bits(unsigned index, unsigned bits) { file_.set_wrap_bits(index, bits); }
+
+  Mask enabled() const { return enabled_; }
+  void set_enabled(Mask counters) {
+    enabled_ = counters;
+    place();
+  }
+
+  // Counting needs both the guest's own switch and the operator's.
+  bool running() const { return running_; }
+  bool stopped() const { return stopped_; }
+  void set_running(bool running) {
+    running_ = running;
+    apply_switches();
+  }
+  void set_stopped(bool stopped) {
+    stopped_ = stopped;
+    apply_switches();
+  }
+
+  Mask overflowed() const { return overflowed_; }
+  void set_overflowed(Mask counters) { overflowed_ = counters; }
+
+  void increment(unsigned index) {
+    if (counting() && has(software_ & enabled_, index)) {
+      record_overflows(index, file_.add(index, 1));
+    }
+  }
+
+  uint64_t deadline() const { return rotating_ != 0 ? rotation_.deadline(Bank::now()) : 0; }
+
+  // Whether deadline() has moved since the last call.
+  bool deadline_moved() const { return deadline_moved_; }
+  void forget_deadline_moved() { deadline_moved_ = false; }
+
+  void rotate_if_due() {
+    if (rotating_ != 0 && rotation_.advance(file_.loaded() & rotating_, Bank::now())) {
+      // The waiting counters catch up too, so that their overflows are at most a turn late.
+      for (const unsigned index : Each{rotating_ & active_}) {
+        account(index);
+      }
+      place();
+    }
+  }
+
+  unsigned peak_held() const { return peak_held_; }
+
+  void get_stats(unsigned index, vpmu_counter_stats& stats) {
+    stats.enabled = has(enabled_, index);
+    if (has(rotating_, index)) {
+      account(index);
+      stats.active_ticks = estimates_[index].active_ticks();
+      stats.measured_ticks = estimates_[index].measured_ticks();
+    }
+  }
+
+ private:
+  bool counting() const { return running_ && !stopped_; }
+
+  [[gnu::noinline]] void take_overflows() {
+    cpu_->note_overflow();
+    for (const unsigned index : Each{file_.take_overflows(bank_)}) {
+      record_overflows(index, 1);
+    }
+  }
+
+  void record_overflows(unsigned index, uint64_t times) {
+    for (; times != 0; ++index) {
+      overflowed_ |= bit(index);
+      times = has((chained_ & enabled_) >> 1, index) ? file_.add(index + 1, times) : 0;
+    }
+  }
+
+  void apply_switches() {
+    if (file_.slots() != 0) {
+      counting() ? bank_.start(file_.slots()) : bank_.stop(file_.slots());
+    }
+    update_clocks();
+  }
+
+  void update_clocks() {
+    if (rotating_ != 0) [[unlikely]] {
+      const uint64_t now = Bank::now();
+      rotation_.set_on_cpu(attached(), now);
+      counting_time_.set_started(attached() && counting(), now);
+    }
+  }
+
+  // Brings the slots into line with what should be counting.
+  [[gnu::noinline]] void place() {
+    const Mask active = hardware_ & enabled_;
+    Mask chosen = attached() ? active : 0;
+    if (rotating_ != 0) [[unlikely]] {
+      chosen = take_turns(active, chosen);
+    }
+    active_ = active;
+    for (const unsigned index : Each{file_.loaded() & ~chosen}) {
+      unload(index);
+    }
+    if (const Mask entering = chosen & ~file_.loaded(); entering != 0) {
+      for (const unsigned index : Each{entering}) {
+        load(index);
+      }
+      if (counting()) {
+        bank_.start(file_.slots());
+      }
+    }
+  }
+
+  void load(unsigned index) {
+    const Mask free = cpu_->slots() & ~file_.slots() & bank_.slots_for(index, file_.config(index));
+    if (free == 0) [[unlikely]] {
+      return;
+    }
+    file_.load(bank_, index, lowest(free));
+    if (!has(Bank::kDedicated, index) && ++held_ > peak_held_) {
+      peak_held_ = held_;
+    }
+  }
+
+  void unload(unsigned index) {
+    file_.unload(bank_, index);
+    if (!has(Bank::kDedicated, index)) {
+      --held_;
+    }
+  }
+
+  // Narrows `wanted` to the counters whose turn it is, and closes the books of any that change.
+  [[gnu::noinline]] Mask take_turns(Mask active, Mask wanted) {
+    const Mask chosen = (wanted & ~rotating_) | rotation_.choose(wanted & rotating_);
+    for (const unsigned index :
+         Each{((active ^ active_) | (chosen ^ file_.loaded())) & rotating_}) {
+      account(index);
+      if (has(chosen, index)) {
+        estimates_[index].begin_turn(file_.read(bank_, index), rotation_.turn_ticks());
+      }
+    }
+    if (chosen != wanted && rotation_.contend(Bank::now())) {
+      deadline_moved_ = true;
+    }
+    return chosen;
+  }
+
+  // Brings a rotating counter up to date, before it is read or its state changes.
+  [[gnu::noinline]] void account(unsigned index) {
+    Estimate& estimate = estimates_[index];
+    const uint64_t now = counting_time_.read(Bank::now());
+    if (has(file_.loaded(), index)) {
+      estimate.measured(now, file_.read(bank_, index), rotation_.turn_ticks());
+    } else if (has(active_, index)) {
+      record_overflows(index, file_.add(index, estimate.waited(now, rotation_.turn_ticks())));
+    } else {
+      estimate.rested(now);
+    }
+  }
+
+  CounterFile<Bank, VPMU_MAX_COUNTERS> file_;
+  [[no_unique_address]] Bank bank_;
+  Cpu<Bank>* cpu_ = nullptr;
+
+  Mask enabled_ = 0;
+  Mask overflowed_ = 0;
+  Mask hardware_ = 0;
+  Mask software_ = 0;
+  Mask chained_ = 0;
+  Mask active_ = 0;    // hardware_ & enabled_, as of the last place().
+  Mask rotating_ = 0;  // The counters that the policy lets rotate.
+  bool running_ = false;
+  bool stopped_ = false;
+  bool deadline_moved_ = false;
+  uint8_t held_ = 0;
+  uint8_t peak_held_ = 0;
+
+  Rotation rotation_;
+  Stopwatch counting_time_;
+  Estimate* estimates_;
+};
+
+}  // namespace vpmu

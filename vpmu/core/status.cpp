@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+// The part of the C API that is the same for every architecture.
+#include "vpmu/vpmu.h"
+
+unsigned vpmu_api_version() { return VPMU_API_VERSION; }
+
+const char* vpmu_status_text(vpmu_status status) {
+  switch (status) {
+    case VPMU_OK:
+      return "no error";
+    case VPMU_ERROR_NO_PMU:
+      return "the CPU has no architectural PMU";
+    case VPMU_ERROR_MIXED_CORES:
+      return "the CPUs do not all have the same PMU";
+    case VPMU_ERROR_TOO_MANY_COUNTERS:
+      return "more counters than the host has";
+    case VPMU_ERROR_BAD_SHARE:
+      return "the physical share is not between 1 and the number of counters";
+    case VPMU_ERROR_BAD_FILTER:
+      return "the event filter is too long or names an event that cannot be selected";
+    case VPMU_ERROR_BAD_RATE:
+      return "the interrupt rate is too high";
+    case VPMU_ERROR_COUNT_IS_FIXED:
+      return "the number of counters is fixed when the guest boots";
+    case VPMU_ERROR_NO_SUCH_COUNTER:
+      return "the guest has no such counter";
+  }
+  return "unknown error";
+}

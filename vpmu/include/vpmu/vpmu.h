@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * vpmu: virtual performance counters for a hypervisor to embed.
+ *
+ * The library owns no memory, lock, thread or clock.  The port allocates
+ * storage of the size that it is told, aligned for uint64_t, and supplies the
+ * inline hardware accessors described at the end of this file.
+ *
+ * Calls on one object must not overlap, so make them with interrupts masked.
+ * While a vCPU is loaded, only the CPU that holds it may pass it to the library.
+ */
+#ifndef VPMU_VPMU_H
+#define VPMU_VPMU_H
+
+/* For hosts that have their own fixed-width types and no standard headers. */
+#ifndef VPMU_HOST_DEFINES_TYPES
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define VPMU_MUST_CHECK __attribute__((__warn_unused_result__))
+
+/* Rises when something is added.  What is here keeps its meaning and layout. */
+#define VPMU_API_VERSION 1
+unsigned vpmu_api_version(void);
+
+enum vpmu_status {
+  VPMU_OK = 0,
+  VPMU_ERROR_NO_PMU,
+  VPMU_ERROR_MIXED_CORES,
+  VPMU_ERROR_TOO_MANY_COUNTERS,
+  VPMU_ERROR_BAD_SHARE,
+  VPMU_ERROR_BAD_FILTER,
+  VPMU_ERROR_BAD_RATE,
+  VPMU_ERROR_COUNT_IS_FIXED,
+  VPMU_ERROR_NO_SUCH_COUNTER,
+};
+
+/* The cause, as a phrase for a log line. */
+const char* vpmu_status_text(enum vpmu_status status);
+
+/* ---- Policy: what a guest may do ---------------------------------------- */
+
+#define VPMU_MAX_COUNTERS 32
+#define VPMU_MAX_FILTER_EVENTS 64
+#define VPMU_DEFAULT_IRQ_RATE 100000
+#define VPMU_MAX_IRQ_RATE 1000000
+
+#define VPMU_FILTER_DENY 0  /* All events count but those listed. */
+#define VPMU_FILTER_ALLOW 1 /* Only the listed events count. */
+
+struct vpmu_policy {
+  uint8_t counters; /* Event counters that the guest sees. */
+  uint8_t physical; /* How many it may hold at once; more than that rotate. */
+  uint8_t filter;
+  uint8_t nr_events;
+  uint32_t max_irq_rate; /* Per second that the vCPU runs; 0 for the default. */
+  uint16_t events[VPMU_MAX_FILTER_EVENTS];
+};
+
+/* ---- Physical CPUs ------------------------------------------------------- */
+
+struct vpmu_cpu;
+
+size_t vpmu_cpu_size(void);
+
+/* Turns this CPU's PMU off before the CPU goes offline.  No vCPU is loaded. */
+void vpmu_cpu_stop(struct vpmu_cpu* cpu);
+
+/* ---- Virtual CPUs -------------------------------------------------------- */
+
+struct vpmu_vcpu;
+
+/* What a call leaves for the port to do, as a set of bits. */
+#define VPMU_WORK_LINE 1U  /* Pass vpmu_vcpu_line() to the guest's interrupt controller. */
+#define VPMU_WORK_TIMER 2U /* Set a timer for vpmu_vcpu_deadline(). */
+
+size_t vpmu_vcpu_size(unsigned counters);
+
+/* The level of the overflow interrupt.  It changes only in calls that return work. */
+bool vpmu_vcpu_line(const struct vpmu_vcpu* vcpu);
+
+/*
+ * When, on the port's clock, the vCPU next needs vpmu_vcpu_timer(); 0 for never.
+ * A vCPU that is not loaded needs waking instead.  An early call is harmless.
+ */
+uint64_t vpmu_vcpu_deadline(const struct vpmu_vcpu* vcpu);
+VPMU_MUST_CHECK unsigned vpmu_vcpu_timer(struct vpmu_vcpu* vcpu);
+
+/*
+ * The world switch.  Unloading saves everything, so the next load may be on any
+ * CPU.  `idle` says that the guest waits for an interrupt and was not preempted.
+ */
+VPMU_MUST_CHECK unsigned vpmu_vcpu_load(struct vpmu_vcpu* vcpu, struct vpmu_cpu* cpu);
+VPMU_MUST_CHECK unsigned vpmu_vcpu_unload(struct vpmu_vcpu* vcpu, bool idle);
+
+/*
+ * Serves the physical overflow interrupt.  `vcpu` is the one loaded here, or null.
+ * Returns its work, and VPMU_INTERRUPT_STUCK after a run of interrupts that no
+ * counter caused.  The port must then mask the interrupt, or it may never end.
+ */
+#define VPMU_INTERRUPT_STUCK 0x100U
+VPMU_MUST_CHECK unsigned vpmu_cpu_interrupt(struct vpmu_cpu* cpu, struct vpmu_vcpu* vcpu);
+
+/* The calls from here to the next section take a vCPU that is not loaded. */
+
+/* Zeroes the guest's registers.  The policy and statistics stay. */
+void vpmu_vcpu_reset(struct vpmu_vcpu* vcpu);
+
+/* `policy` must outlive its use, and show as many counters as the one before. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_set_policy(struct vpmu_vcpu* vcpu,
+                                                      const struct vpmu_policy* policy);
+
+#define VPMU_CONTROL_STOP 1U /* Nothing counts until START, whatever the guest does. */
+#define VPMU_CONTROL_CLEAR 2U
+#define VPMU_CONTROL_WRITE 4U /* Sets the counters in *mask from values. */
+#define VPMU_CONTROL_READ 8U  /* Fills values, and sets *mask to the guest's counters. */
+#define VPMU_CONTROL_START 16U
+
+/* Carries out `actions` in the order above, or none of them. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_control(struct vpmu_vcpu* vcpu, unsigned actions,
+                                                   uint32_t* mask,
+                                                   uint64_t values[VPMU_MAX_COUNTERS]);
+
+struct vpmu_vcpu_stats {
+  uint64_t traps;
+  uint64_t interrupts;
+  uint64_t delayed_interrupts;
+  uint32_t peak_physical; /* Most event counters held at once under this policy. */
+  bool stopped;
+};
+
+struct vpmu_counter_stats {
+  /* Under this policy, if it allows rotation: time with a hardware event to count. */
+  uint64_t active_ticks;
+  uint64_t measured_ticks; /* The part of that spent on a physical counter. */
+  uint32_t event;
+  bool enabled;
+  bool denied;
+};
+
+void vpmu_vcpu_get_stats(const struct vpmu_vcpu* vcpu, struct vpmu_vcpu_stats* stats);
+VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_get_counter_stats(struct vpmu_vcpu* vcpu,
+                                                             unsigned counter,
+                                                             struct vpmu_counter_stats* stats);
+
+/* ---- Arm PMUv3 ----------------------------------------------------------- */
+
+#define VPMU_ARM_CYCLE_COUNTER 31
+
+/* What the port knows of the CPU that it is running on. */
+struct vpmu_arm_core {
+  uint64_t clock_hz; /* The rate of vpmu_port_now(). */
+  uint32_t midr;
+  uint8_t pmu_version; /* ID_AA64DFR0_EL1.PMUVer */
+  bool has_el3;
+};
+
+/* The host's PMU.  The port may read it, and keeps it for as long as any vCPU. */
+struct vpmu_arm_host {
+  struct vpmu_arm_core core;
+  uint64_t pmceid[2]; /* As a guest without a filter reads them. */
+  uint64_t pmmir;
+  uint32_t pmcr_fixed; /* The guest's PMCR: bits that always read as set, */
+  uint32_t pmcr_kept;  /* and bits that keep what is written. */
+  uint32_t type_kept;  /* The same for PMEVTYPER<n>. */
+  uint16_t max_event;
+  uint8_t counters;
+  uint8_t guest_version; /* The PMUVer that guests are shown. */
+};
+
+/* Describes the PMU of this CPU, and leaves it turned off. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_probe(const struct vpmu_arm_core* core,
+                                                struct vpmu_arm_host* host);
+
+/*
+ * Takes over this CPU's PMU, provided that it is the same as `host`.  The port
+ * must trap all guest accesses, and set MDCR_EL2.HPMN to host->counters.
+ */
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_cpu_start(struct vpmu_cpu* cpu,
+                                                    const struct vpmu_arm_core* core,
+                                                    const struct vpmu_arm_host* host);
+
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_check_policy(const struct vpmu_arm_host* host,
+                                                       const struct vpmu_policy* policy);
+
+/* `vcpu` has vpmu_vcpu_size(policy->counters) bytes.  `policy` must outlive its use. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_vcpu_init(struct vpmu_vcpu* vcpu,
+                                                    const struct vpmu_arm_host* host,
+                                                    const struct vpmu_policy* policy);
+
+/* ID_AA64DFR0_EL1 and ID_DFR0 for a guest with a PMU, from what others are shown. */
+uint64_t vpmu_arm_id_aa64dfr0(const struct vpmu_arm_host* host, uint64_t value);
+uint32_t vpmu_arm_id_dfr0(const struct vpmu_arm_host* host, uint32_t value);
+
+/* An access that was carried out returns its work.  Any other changes nothing. */
+#define VPMU_ARM_NOT_PMU 0x10U   /* The register is for the port to handle. */
+#define VPMU_ARM_UNDEFINED 0x20U /* Give the guest an undefined-instruction exception. */
+#define VPMU_ARM_FORBIDDEN 0x40U /* PMUSERENR says no: trap to the guest's kernel. */
+#define VPMU_ARM_NOT_DONE (VPMU_ARM_NOT_PMU | VPMU_ARM_UNDEFINED | VPMU_ARM_FORBIDDEN)
+
+/*
+ * A trapped MRS or MSR, MRC or MCR, and MRRC or MCRR.  `syndrome` is the low half
+ * of ESR_EL2, `user` is set for EL0, and `value` is the operand, in or out.
+ */
+VPMU_MUST_CHECK unsigned vpmu_arm_sysreg(struct vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
+                                         uint64_t* value);
+VPMU_MUST_CHECK unsigned vpmu_arm_cp15_32(struct vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
+                                          uint64_t* value);
+VPMU_MUST_CHECK unsigned vpmu_arm_cp15_64(struct vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
+                                          uint64_t* value);
+
+/*
+ * The library is compiled against the port's "vpmu-port.h", which defines:
+ *
+ *   uint64_t vpmu_port_now(void);        a clock that all CPUs share
+ *   uint64_t vpmu_port_read(enum vpmu_arm_register);
+ *   void vpmu_port_write(enum vpmu_arm_register, uint64_t);
+ *   void vpmu_port_barrier(void);        ISB
+ */
+enum vpmu_arm_register {
+  VPMU_ARM_PMCR,
+  VPMU_ARM_PMCNTENSET,
+  VPMU_ARM_PMCNTENCLR,
+  VPMU_ARM_PMOVSCLR,
+  VPMU_ARM_PMINTENSET,
+  VPMU_ARM_PMINTENCLR,
+  VPMU_ARM_PMSELR,
+  VPMU_ARM_PMXEVTYPER,
+  VPMU_ARM_PMXEVCNTR,
+  VPMU_ARM_PMCCNTR,
+  VPMU_ARM_PMUSERENR,
+  VPMU_ARM_PMCEID0,
+  VPMU_ARM_PMCEID1,
+  VPMU_ARM_PMMIR,
+};
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* VPMU_VPMU_H */
