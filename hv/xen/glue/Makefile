@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only
+obj-y += assignment.o
+obj-y += boot.init.o
+obj-y += control.o
+obj-y += domain.o
+obj-y += host.o
+obj-y += irq.o
+obj-y += trap.o
+obj-y += vcpu.o
+obj-y += arm64/fastpath.o
+obj-y += library.o
+
+library-objs := $(addprefix lib/,arm/api.o arm/trap.o core/status.o)
+targets += $(library-objs)
+
+CFLAGS-y += -I$(srcdir)/lib/include
+
+# Optimised in debug builds too, where a guest's traps should cost the same.
+library-flags := -std=c++20 -O2 -g -Wall -Wextra -Werror -Wframe-larger-than=256
+library-flags += -ffreestanding -nostdinc++ -fno-exceptions -fno-rtti
+library-flags += -fno-threadsafe-statics -fno-stack-protector -fno-pic -fno-pie
+library-flags += -fno-asynchronous-unwind-tables -fno-unwind-tables
+library-flags += $(filter -m%,$(XEN_CFLAGS))
+library-flags += -I$(srcdir)/lib -I$(srcdir)/lib/include -I$(srcdir)/arm64
+
+quiet_cmd_cxx_o_cpp = CXX     $@
+cmd_cxx_o_cpp = $(CXX) -MMD -MP -MF $(depfile) $(library-flags) -c $< -o $@
+
+$(obj)/lib/%.o: $(src)/lib/%.cpp FORCE
+	$(call if_changed_dep,cxx_o_cpp)
+
+quiet_cmd_library = LD      $@
+cmd_library = $(SHELL) $(srcdir)/lib/check-freestanding $(NM) $(OBJDUMP) $(real-prereqs) && \
+              $(LD) $(XEN_LDFLAGS) -r --force-group-allocation -o $@ $(real-prereqs)
+
+$(obj)/library.o: $(addprefix $(obj)/,$(library-objs)) FORCE
+	$(call if_changed,library)

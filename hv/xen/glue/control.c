@@ -1,0 +1,352 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The control hypercall.  It runs under the domctl lock, which keeps it apart
+ * from the creation of domains and vCPUs, and lets it pause its caller's own.
+ */
+#include <xen/guest_access.h>
+#include <xen/hypercall.h>
+#include <xen/time.h>
+
+#include <public/arch-arm/vpmu-control.h>
+
+#include "private.h"
+
+/* The two policies are laid out alike, and the flags are numbered alike. */
+#define SAME_FIELD(f)                                                          \
+    (offsetof(struct xen_vpmu_policy, f) == offsetof(struct vpmu_policy, f))
+
+static void __init __maybe_unused build_assertions(void)
+{
+    BUILD_BUG_ON(sizeof(struct xen_vpmu_op) != 1024);
+    BUILD_BUG_ON(sizeof(struct xen_vpmu_policy) != sizeof(struct vpmu_policy));
+    BUILD_BUG_ON(!SAME_FIELD(counters) || !SAME_FIELD(physical) ||
+                 !SAME_FIELD(filter) || !SAME_FIELD(nr_events) ||
+                 !SAME_FIELD(max_irq_rate) || !SAME_FIELD(events));
+    BUILD_BUG_ON(XEN_VPMU_FILTER_ALLOW != VPMU_FILTER_ALLOW);
+    BUILD_BUG_ON(XEN_VPMU_MAX_IRQ_RATE != VPMU_MAX_IRQ_RATE);
+    BUILD_BUG_ON(XEN_VPMU_NR_COUNTERS != VPMU_MAX_COUNTERS);
+    BUILD_BUG_ON(XEN_VPMU_COUNTERS_STOP != VPMU_CONTROL_STOP);
+    BUILD_BUG_ON(XEN_VPMU_COUNTERS_CLEAR != VPMU_CONTROL_CLEAR);
+    BUILD_BUG_ON(XEN_VPMU_COUNTERS_WRITE != VPMU_CONTROL_WRITE);
+    BUILD_BUG_ON(XEN_VPMU_COUNTERS_READ != VPMU_CONTROL_READ);
+    BUILD_BUG_ON(XEN_VPMU_COUNTERS_START != VPMU_CONTROL_START);
+}
+
+#define IS_ZERO(array) (!memchr_inv(array, 0, sizeof(array)))
+
+static int import_policy(struct vpmu_policy *to,
+                         const struct xen_vpmu_policy *from)
+{
+    memcpy(to, from, sizeof(*to));
+
+    return vpmu_arm_check_policy(vpmu_host, to) ? -EINVAL : 0;
+}
+
+static int export_policy(struct xen_vpmu_policy *to,
+                         const struct vpmu_policy *from)
+{
+    if ( !from )
+        return -ENOENT;
+
+    memcpy(to, from, sizeof(*to));
+
+    return 0;
+}
+
+/* Gets @v's PMU off its CPU, so that this one may touch it. */
+static void hold_vcpu(struct vcpu *v)
+{
+    if ( v != current )
+        return vcpu_pause(v);
+
+    local_irq_disable();
+    vpmu_ctxt_switch_from(v);
+    local_irq_enable();
+}
+
+static void resume_vcpu(struct vcpu *v)
+{
+    if ( v != current )
+        return vcpu_unpause(v);
+
+    local_irq_disable();
+    vpmu_ctxt_switch_to(v);
+    local_irq_enable();
+}
+
+static void get_info(struct xen_vpmu_info *info)
+{
+    *info = (struct xen_vpmu_info){
+        .pmceid = {vpmu_host->pmceid[0], vpmu_host->pmceid[1]},
+        .midr = vpmu_host->core.midr,
+        .nr_cpus = num_online_cpus(),
+        .default_irq_rate = VPMU_DEFAULT_IRQ_RATE,
+        .max_event = vpmu_host->max_event,
+        .counters = vpmu_host->counters,
+        .guest_version = vpmu_host->guest_version,
+        .host_version = vpmu_host->core.pmu_version,
+    };
+}
+
+static int set_assignment(const struct xen_vpmu_assignment *arg)
+{
+    struct vpmu_policy policy;
+
+    return import_policy(&policy, &arg->policy)
+               ?: vpmu_assignment_set(arg->uuid, &policy);
+}
+
+static void describe_domain(const struct domain *d, struct xen_vpmu_domain *arg)
+{
+    const struct domain_vpmu *vpmu = d->arch.vpmu;
+
+    *arg = (struct xen_vpmu_domain){.ref.domid = d->domain_id,
+                                    .nr_vcpus = d->max_vcpus};
+    memcpy(arg->ref.uuid, d->handle, sizeof(d->handle));
+
+    if ( vpmu )
+    {
+        arg->state =
+            vpmu->released ? XEN_VPMU_STATE_RELEASED : XEN_VPMU_STATE_ACTIVE;
+        export_policy(&arg->policy, &vpmu->policy);
+    }
+}
+
+static int next_domain(struct xen_vpmu_domain *arg)
+{
+    const struct domain *d;
+
+    rcu_read_lock(&domlist_read_lock);
+
+    /* The list is in order of id. */
+    for_each_domain (d)
+        if ( d->domain_id >= arg->ref.domid && !d->is_dying )
+        {
+            describe_domain(d, arg);
+            break;
+        }
+
+    rcu_read_unlock(&domlist_read_lock);
+
+    return d ? 0 : -ESRCH;
+}
+
+/* @policy is valid, and shows as many counters as the domain has. */
+static void apply_policy(struct domain *d, const struct vpmu_policy *policy,
+                         bool released)
+{
+    struct domain_vpmu *vpmu = d->arch.vpmu;
+    struct vcpu *v;
+
+    for_each_vcpu (d, v)
+        hold_vcpu(v);
+
+    vpmu->policy = *policy;
+    vpmu->released = released;
+
+    for_each_vcpu (d, v)
+    {
+        if ( vpmu_vcpu_set_policy(v->arch.vpmu->state, &vpmu->policy) )
+            ASSERT_UNREACHABLE();
+        resume_vcpu(v);
+    }
+}
+
+static int set_domain(struct domain *d, const struct xen_vpmu_domain *arg)
+{
+    struct vpmu_policy policy;
+    int rc = import_policy(&policy, &arg->policy);
+
+    if ( rc )
+        return rc;
+
+    if ( policy.counters != d->arch.vpmu->policy.counters )
+        return -EBUSY;
+
+    apply_policy(d, &policy, false);
+
+    return 0;
+}
+
+/* The guest's driver has found its registers, so they must go on working. */
+static void release_domain(struct domain *d)
+{
+    struct vpmu_policy nothing = d->arch.vpmu->policy;
+
+    nothing.filter = VPMU_FILTER_ALLOW;
+    nothing.nr_events = 0;
+    apply_policy(d, &nothing, true);
+}
+
+static void get_counter_stats(struct vpmu_vcpu *state, unsigned int counter,
+                              struct xen_vpmu_counter_stats *out)
+{
+    struct vpmu_counter_stats stats;
+
+    memset(out, 0, sizeof(*out));
+    if ( vpmu_vcpu_get_counter_stats(state, counter, &stats) )
+        return;
+
+    out->active_ns = ticks_to_ns(stats.active_ticks);
+    out->measured_ns = ticks_to_ns(stats.measured_ticks);
+    out->event = stats.event;
+    if ( stats.enabled )
+        out->flags |= XEN_VPMU_COUNTER_ENABLED;
+    if ( stats.denied )
+        out->flags |= XEN_VPMU_COUNTER_DENIED;
+    if ( stats.measured_ticks != stats.active_ticks )
+        out->flags |= XEN_VPMU_COUNTER_ESTIMATED;
+}
+
+static int get_vcpu_stats(struct domain *d, struct xen_vpmu_vcpu_stats *arg)
+{
+    struct vcpu *v = domain_vcpu(d, arg->vcpu);
+    struct vpmu_vcpu_stats stats;
+    unsigned int i;
+
+    if ( !IS_ZERO(arg->pad) )
+        return -EINVAL;
+    if ( !v )
+        return -ENOENT;
+
+    hold_vcpu(v);
+    vpmu_vcpu_get_stats(v->arch.vpmu->state, &stats);
+    for ( i = 0; i < ARRAY_SIZE(arg->counter); i++ )
+        get_counter_stats(v->arch.vpmu->state, i, &arg->counter[i]);
+    resume_vcpu(v);
+
+    arg->peak_physical = stats.peak_physical;
+    arg->stopped = stats.stopped;
+    arg->traps = stats.traps;
+    arg->interrupts = stats.interrupts;
+    arg->delayed_interrupts = stats.delayed_interrupts;
+
+    return 0;
+}
+
+static int control_counters(struct domain *d, struct xen_vpmu_counters *arg)
+{
+    struct vcpu *v = domain_vcpu(d, arg->vcpu);
+    enum vpmu_status status;
+
+    if ( arg->pad || arg->actions >= XEN_VPMU_COUNTERS_START << 1 )
+        return -EINVAL;
+    if ( !v )
+        return -ENOENT;
+
+    hold_vcpu(v);
+    status = vpmu_vcpu_control(v->arch.vpmu->state, arg->actions, &arg->mask,
+                               arg->value);
+    resume_vcpu(v);
+
+    return status ? -ERANGE : 0;
+}
+
+static int domain_command(struct xen_vpmu_op *op)
+{
+    /* It comes first in each of these commands. */
+    const struct xen_vpmu_domain_ref *ref = &op->u.domain.ref;
+    struct domain *d;
+    int rc = 0;
+
+    if ( !IS_ZERO(ref->pad) )
+        return -EINVAL;
+
+    d = rcu_lock_domain_by_id(ref->domid);
+    if ( !d )
+        return -ESRCH;
+
+    if ( d->is_dying || memcmp(d->handle, ref->uuid, sizeof(d->handle)) != 0 )
+        rc = -ESRCH;
+    else if ( !domain_has_vpmu(d) )
+        rc = -ENXIO;
+    else if ( op->cmd == XEN_VPMU_set_domain )
+        rc = set_domain(d, &op->u.domain);
+    else if ( op->cmd == XEN_VPMU_release_domain )
+        release_domain(d);
+    else if ( op->cmd == XEN_VPMU_get_vcpu_stats )
+        rc = get_vcpu_stats(d, &op->u.stats);
+    else
+        rc = control_counters(d, &op->u.counters);
+
+    rcu_unlock_domain(d);
+
+    return rc;
+}
+
+static int dispatch(struct xen_vpmu_op *op)
+{
+    struct xen_vpmu_assignment *assignment = &op->u.assignment;
+
+    switch ( op->cmd )
+    {
+    case XEN_VPMU_get_info:
+        get_info(&op->u.info);
+        return 0;
+
+    case XEN_VPMU_set_assignment:
+        return set_assignment(assignment);
+
+    case XEN_VPMU_clear_assignment:
+        return vpmu_assignment_clear(assignment->uuid);
+
+    case XEN_VPMU_get_assignment:
+        return export_policy(&assignment->policy,
+                             vpmu_assignment_get(assignment->uuid));
+
+    case XEN_VPMU_next_assignment:
+        return export_policy(&assignment->policy,
+                             vpmu_assignment_next(assignment->uuid));
+
+    case XEN_VPMU_next_domain:
+        return next_domain(&op->u.domain);
+
+    case XEN_VPMU_set_domain:
+    case XEN_VPMU_release_domain:
+    case XEN_VPMU_get_vcpu_stats:
+    case XEN_VPMU_counters:
+        return domain_command(op);
+
+    default:
+        return -EOPNOTSUPP;
+    }
+}
+
+long do_xenpmu_op(unsigned int cmd, XEN_GUEST_HANDLE_PARAM(void) arg)
+{
+    struct xen_vpmu_op op;
+    int rc;
+
+    /* The other commands are x86's. */
+    if ( cmd != XENPMU_vpmu_control )
+        return -ENOSYS;
+
+    if ( !is_control_domain(current->domain) )
+        return -EPERM;
+
+    /* The version comes first, since another's structure may be shorter. */
+    if ( copy_from_guest(&op.version, arg, 1) )
+        return -EFAULT;
+
+    if ( op.version != XEN_VPMU_VERSION )
+    {
+        op.version = XEN_VPMU_VERSION;
+        return copy_to_guest(arg, &op.version, 1) ? -EFAULT : -EACCES;
+    }
+
+    /* Writing it straight back finds a read-only buffer before any change. */
+    if ( copy_from_guest(&op, arg, 1) || copy_to_guest(arg, &op, 1) )
+        return -EFAULT;
+
+    if ( !vpmu_host )
+        return -ENODEV;
+
+    if ( !domctl_lock_acquire() )
+        return (long)hypercall_create_continuation(__HYPERVISOR_xenpmu_op, "ih",
+                                                   cmd, arg);
+
+    rc = dispatch(&op);
+    domctl_lock_release();
+
+    return rc ?: (copy_to_guest(arg, &op, 1) ? -EFAULT : 0);
+}

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Takes over each CPU's PMU as the CPU comes and goes. */
+#include <xen/cpu.h>
+#include <xen/init.h>
+#include <xen/lib.h>
+#include <xen/xmalloc.h>
+
+#include <asm/cpufeature.h>
+
+#include "private.h"
+
+const struct vpmu_arm_host *__read_mostly vpmu_host;
+const char *__read_mostly vpmu_absence;
+
+DEFINE_PER_CPU_READ_MOSTLY(struct vpmu_cpu *, vpmu_cpu);
+static DEFINE_PER_CPU_READ_MOSTLY(void *, cpu_storage);
+
+static struct vpmu_arm_host __read_mostly boot_pmu;
+
+static struct vpmu_arm_core this_core(void)
+{
+    const struct cpuinfo_arm *c = &current_cpu_data;
+
+    return (struct vpmu_arm_core){
+        .clock_hz = cpu_khz * 1000UL,
+        .midr = c->midr.bits,
+        .pmu_version = c->dbg64.pmu_ver,
+        .has_el3 = c->pfr64.el3 != 0,
+    };
+}
+
+static int allocate_cpu(unsigned int cpu)
+{
+    per_cpu(cpu_storage, cpu) = xzalloc_bytes(vpmu_cpu_size());
+
+    return per_cpu(cpu_storage, cpu) ? 0 : -ENOMEM;
+}
+
+/* Returns NULL, or why this CPU's PMU cannot be used. */
+static const char *start_cpu(void)
+{
+    struct vpmu_arm_core core = this_core();
+    struct vpmu_cpu *cpu = this_cpu(cpu_storage);
+    enum vpmu_status status = vpmu_arm_cpu_start(cpu, &core, &boot_pmu);
+
+    if ( status != VPMU_OK )
+        return vpmu_status_text(status);
+
+    if ( vpmu_irq_setup_local() )
+    {
+        vpmu_cpu_stop(cpu);
+        return "the PMU's interrupt is in use";
+    }
+
+    /* Each vCPU brings the same HPMN; this is for the time before the first. */
+    WRITE_SYSREG(READ_SYSREG(MDCR_EL2) | boot_pmu.counters, MDCR_EL2);
+    this_cpu(vpmu_cpu) = cpu;
+
+    return NULL;
+}
+
+/* Nothing is saved lazily, so a CPU that is idle holds no guest's state. */
+static void stop_cpu_pmu(void *unused)
+{
+    if ( !this_cpu(vpmu_cpu) )
+        return;
+
+    vpmu_cpu_stop(this_cpu(vpmu_cpu));
+    vpmu_irq_release_local();
+    this_cpu(vpmu_cpu) = NULL;
+}
+
+static int cpu_callback(struct notifier_block *nfb, unsigned long action,
+                        void *hcpu)
+{
+    unsigned int cpu = (unsigned long)hcpu;
+    const char *problem;
+    int rc = 0;
+
+    switch ( action )
+    {
+    case CPU_UP_PREPARE:
+        rc = allocate_cpu(cpu);
+        break;
+
+    case CPU_STARTING:
+        problem = start_cpu();
+        if ( problem )
+            printk(XENLOG_ERR "vPMU: nothing counts on CPU%u: %s\n", cpu,
+                   problem);
+        break;
+
+    case CPU_DYING:
+        stop_cpu_pmu(NULL);
+        break;
+
+    case CPU_UP_CANCELED:
+    case CPU_DEAD:
+        XFREE(per_cpu(cpu_storage, cpu));
+        break;
+
+    default:
+        break;
+    }
+
+    return rc ? notifier_from_errno(rc) : NOTIFY_DONE;
+}
+
+static struct notifier_block cpu_nfb = {
+    .notifier_call = cpu_callback,
+};
+
+static void __init start_boot_cpu(void *data)
+{
+    const char *problem = start_cpu();
+
+    if ( problem )
+        ACCESS_ONCE(*(const char **)data) = problem;
+}
+
+/* A vCPU may run anywhere, so either all CPUs serve or none does. */
+static const char *__init start_all_cpus(void)
+{
+    const char *problem = NULL;
+    unsigned int cpu;
+
+    for_each_online_cpu (cpu)
+        if ( allocate_cpu(cpu) )
+            problem = "out of memory";
+
+    if ( !problem )
+        on_each_cpu(start_boot_cpu, &problem, 1);
+
+    if ( problem )
+    {
+        on_each_cpu(stop_cpu_pmu, NULL, 1);
+        for_each_online_cpu (cpu)
+            XFREE(per_cpu(cpu_storage, cpu));
+    }
+
+    return problem;
+}
+
+static int __init vpmu_init(void)
+{
+    struct vpmu_arm_core core = this_core();
+    enum vpmu_status status = vpmu_arm_probe(&core, &boot_pmu);
+
+    vpmu_absence =
+        status != VPMU_OK ? vpmu_status_text(status) : vpmu_irq_find();
+    if ( !vpmu_absence )
+        vpmu_absence = start_all_cpus();
+
+    if ( vpmu_absence )
+    {
+        printk(XENLOG_INFO "vPMU: disabled: %s\n", vpmu_absence);
+        return 0;
+    }
+
+    vpmu_irq_claim_nodes();
+    register_cpu_notifier(&cpu_nfb);
+    vpmu_host = &boot_pmu;
+    printk(XENLOG_INFO "vPMU: %u event counters, PMUVer %u, shown as %u\n",
+           boot_pmu.counters, core.pmu_version, boot_pmu.guest_version);
+
+    return 0;
+}
+__initcall(vpmu_init);

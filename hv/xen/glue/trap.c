@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A guest's trapped accesses to its PMU, on Xen's full path. */
+#include <xen/sched.h>
+
+#include <asm/cpufeature.h>
+#include <asm/cpregs.h>
+#include <asm/regs.h>
+#include <asm/traps.h>
+
+#include "private.h"
+
+typedef unsigned int access_fn(struct vpmu_vcpu *vcpu, uint32_t syndrome,
+                               bool user, uint64_t *value);
+
+/* To an AArch64 kernel, a forbidden access looks as it did to Xen. */
+static void inject_forbidden(struct cpu_user_regs *regs, const union hsr hsr)
+{
+    inject_undef_exception(regs, hsr);
+
+    if ( is_64bit_domain(current->domain) )
+        WRITE_SYSREG(hsr.bits, ESR_EL1);
+}
+
+/* Returns the library's answer, having done all but store what was read. */
+static unsigned int emulate(struct cpu_user_regs *regs, const union hsr hsr,
+                            access_fn *access, uint64_t *value)
+{
+    struct vcpu *v = current;
+    unsigned long flags;
+    unsigned int result;
+
+    local_irq_save(flags);
+    result =
+        access(v->arch.vpmu->state, hsr.bits, regs_mode_is_user(regs), value);
+    vpmu_do_work(v, result);
+    local_irq_restore(flags);
+
+    if ( result == VPMU_ARM_UNDEFINED )
+        inject_undef_exception(regs, hsr);
+    else if ( result == VPMU_ARM_FORBIDDEN )
+        inject_forbidden(regs, hsr);
+    else if ( result != VPMU_ARM_NOT_PMU )
+        advance_pc(regs, hsr);
+
+    return result;
+}
+
+static bool emulate_one(struct cpu_user_regs *regs, const union hsr hsr,
+                        access_fn *access, int reg, bool read)
+{
+    uint64_t value = get_user_reg(regs, reg);
+    unsigned int result = emulate(regs, hsr, access, &value);
+
+    if ( read && !(result & VPMU_ARM_NOT_DONE) )
+        set_user_reg(regs, reg, value);
+
+    return result != VPMU_ARM_NOT_PMU;
+}
+
+/* Anything but the kernel's read is left to Xen, which refuses it. */
+static bool emulate_id(struct cpu_user_regs *regs, const union hsr hsr, int reg,
+                       bool read, uint64_t value)
+{
+    if ( !read || regs_mode_is_user(regs) )
+        return false;
+
+    set_user_reg(regs, reg, value);
+    advance_pc(regs, hsr);
+
+    return true;
+}
+
+static uint32_t id_dfr0(void)
+{
+    return vpmu_arm_id_dfr0(vpmu_host, guest_cpuinfo.dbg32.bits[0]);
+}
+
+bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
+{
+    const struct hsr_sysreg sysreg = hsr.sysreg;
+
+    if ( !current->arch.vpmu )
+        return false;
+
+    switch ( hsr.bits & HSR_SYSREG_REGS_MASK )
+    {
+    case HSR_SYSREG_ID_AA64DFR0_EL1:
+        return emulate_id(
+            regs, hsr, sysreg.reg, sysreg.read,
+            vpmu_arm_id_aa64dfr0(vpmu_host, guest_cpuinfo.dbg64.bits[0]));
+
+    case HSR_SYSREG_ID_DFR0_EL1:
+        return emulate_id(regs, hsr, sysreg.reg, sysreg.read, id_dfr0());
+
+    default:
+        return emulate_one(regs, hsr, vpmu_arm_sysreg, sysreg.reg, sysreg.read);
+    }
+}
+
+bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
+{
+    const struct hsr_cp32 cp32 = hsr.cp32;
+
+    if ( !current->arch.vpmu )
+        return false;
+
+    if ( (hsr.bits & HSR_CP32_REGS_MASK) == (HSR_CPREG32(ID_DFR0)) )
+        return emulate_id(regs, hsr, cp32.reg, cp32.read, id_dfr0());
+
+    return emulate_one(regs, hsr, vpmu_arm_cp15_32, cp32.reg, cp32.read);
+}
+
+bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
+{
+    const struct hsr_cp64 cp64 = hsr.cp64;
+    unsigned int result;
+    uint64_t value;
+
+    if ( !current->arch.vpmu )
+        return false;
+
+    value = (uint64_t)get_user_reg(regs, cp64.reg2) << 32 |
+            (uint32_t)get_user_reg(regs, cp64.reg1);
+    result = emulate(regs, hsr, vpmu_arm_cp15_64, &value);
+
+    if ( cp64.read && !(result & VPMU_ARM_NOT_DONE) )
+    {
+        set_user_reg(regs, cp64.reg1, (uint32_t)value);
+        set_user_reg(regs, cp64.reg2, value >> 32);
+    }
+
+    return result != VPMU_ARM_NOT_PMU;
+}
+
+/*
+ * Does the work that an access on the fast path has left, and returns true, if
+ * that needs nothing of the exit path.  The guest's registers are not in
+ * guest_cpu_user_regs() here, and the vGIC has not read the list registers.
+ */
+bool vpmu_fast_work(unsigned int work)
+{
+    struct vcpu *v = current;
+
+    /* What fastpath.S takes for granted. */
+    BUILD_BUG_ON(VPMU_ARM_NOT_DONE != 0x70);
+    BUILD_BUG_ON(offsetof(struct cpu_user_regs, x0) != 0);
+    BUILD_BUG_ON(offsetof(struct cpu_user_regs, sp) != 31 * sizeof(uint64_t));
+
+    if ( work == VPMU_WORK_LINE && !vpmu_vcpu_line(v->arch.vpmu->state) )
+    {
+        vgic_set_ppi_level(v, GUEST_VPMU_PPI, false);
+        return true;
+    }
+
+    v->arch.vpmu->deferred_work |= work;
+
+    return false;
+}
+
+void do_trap_vpmu(struct cpu_user_regs *regs)
+{
+    struct vcpu *v = current;
+
+    local_irq_disable();
+    vpmu_do_work(v, v->arch.vpmu->deferred_work);
+    v->arch.vpmu->deferred_work = 0;
+    local_irq_enable();
+}

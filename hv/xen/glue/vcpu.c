@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A vCPU's PMU: its life, the world switch, its interrupt and its timer. */
+#include <xen/event.h>
+#include <xen/time.h>
+#include <xen/xmalloc.h>
+
+#include <asm/vgic.h>
+
+#include "private.h"
+
+static void set_vcpu_timer(struct vcpu_vpmu *vpmu)
+{
+    uint64_t deadline = vpmu_vcpu_deadline(vpmu->state);
+
+    if ( !deadline )
+        return stop_timer(&vpmu->timer);
+
+    migrate_timer(&vpmu->timer, smp_processor_id());
+    /* Rounded up, so that the deadline has passed when the timer runs. */
+    set_timer(&vpmu->timer,
+              ticks_to_ns(max(deadline, boot_count) - boot_count) + 1);
+}
+
+void vpmu_do_work(struct vcpu *v, unsigned int work)
+{
+    if ( work & VPMU_WORK_LINE )
+        vgic_set_ppi_level(v, GUEST_VPMU_PPI,
+                           vpmu_vcpu_line(v->arch.vpmu->state));
+
+    if ( work & VPMU_WORK_TIMER )
+        set_vcpu_timer(v->arch.vpmu);
+}
+
+static void vcpu_timer_expired(void *data)
+{
+    struct vcpu *v = data;
+    unsigned long flags;
+
+    /* It is owed an interrupt, which it gets when it is next loaded. */
+    if ( v != current )
+        return vcpu_unblock(v);
+
+    local_irq_save(flags);
+    vpmu_do_work(v, vpmu_vcpu_timer(v->arch.vpmu->state));
+    local_irq_restore(flags);
+}
+
+int vpmu_vcpu_create(struct vcpu *v)
+{
+    const struct domain_vpmu *domain = v->domain->arch.vpmu;
+    struct vcpu_vpmu *vpmu;
+
+    /* No guest reaches the hardware, and PMCR_EL0.E governs every counter. */
+    if ( vpmu_host )
+        v->arch.mdcr_el2 |= HDCR_TPM | HDCR_TPMCR | vpmu_host->counters;
+
+    if ( !domain )
+        return 0;
+
+    BUILD_BUG_ON(sizeof(*vpmu) % sizeof(uint64_t));
+    vpmu =
+        xzalloc_bytes(sizeof(*vpmu) + vpmu_vcpu_size(domain->policy.counters));
+    if ( !vpmu )
+        return -ENOMEM;
+
+    vpmu->state = (struct vpmu_vcpu *)(vpmu + 1);
+    if ( vpmu_arm_vcpu_init(vpmu->state, vpmu_host, &domain->policy) )
+    {
+        xfree(vpmu);
+        return -EINVAL;
+    }
+
+    init_timer(&vpmu->timer, vcpu_timer_expired, v, smp_processor_id());
+    v->arch.vpmu = vpmu;
+    v->arch.cpu_info->vpmu = vpmu->state;
+
+    return 0;
+}
+
+void vpmu_vcpu_destroy(struct vcpu *v)
+{
+    if ( !v->arch.vpmu )
+        return;
+
+    kill_timer(&v->arch.vpmu->timer);
+    XFREE(v->arch.vpmu);
+}
+
+void vpmu_ctxt_switch_from(struct vcpu *v)
+{
+    struct vcpu_vpmu *vpmu = v->arch.vpmu;
+    unsigned int work;
+
+    if ( !vpmu || !vpmu->loaded )
+        return;
+
+    vpmu->loaded = false;
+    work = vpmu_vcpu_unload(vpmu->state, v->pause_flags & VPF_blocked);
+    if ( work || timer_is_active(&vpmu->timer) )
+        set_vcpu_timer(vpmu);
+}
+
+void vpmu_ctxt_switch_to(struct vcpu *v)
+{
+    struct vcpu_vpmu *vpmu = v->arch.vpmu;
+
+    if ( !vpmu || !this_cpu(vpmu_cpu) )
+        return;
+
+    vpmu->loaded = true;
+    vpmu_do_work(v, vpmu_vcpu_load(vpmu->state, this_cpu(vpmu_cpu)));
+}
+
+/*
+ * Resetting on the way down avoids a race: PSCI CPU_ON can arrive while the
+ * vCPU is still loaded on another CPU.
+ */
+void vpmu_vcpu_power_off(struct vcpu *v)
+{
+    unsigned long flags;
+
+    if ( !v->arch.vpmu )
+        return;
+
+    local_irq_save(flags);
+
+    vpmu_ctxt_switch_from(v);
+    vpmu_vcpu_reset(v->arch.vpmu->state);
+    if ( v == current )
+        vpmu_ctxt_switch_to(v);
+
+    local_irq_restore(flags);
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The virtual PMU's hooks into the rest of Xen. */
+#ifndef __ASM_ARM_VPMU_H__
+#define __ASM_ARM_VPMU_H__
+
+#include <xen/sched.h>
+
+#include <asm/hsr.h>
+
+struct dt_device_node;
+
+#ifdef CONFIG_VPMU
+
+#define domain_has_vpmu(d) ((d)->arch.vpmu != NULL)
+
+/* A domain gets its PMU, if any, before its first vCPU is created. */
+int vpmu_domain_create(struct domain *d,
+                       const struct xen_domctl_createdomain *config);
+void vpmu_dom0_create(struct domain *d);
+void vpmu_domU_create(struct domain *d, const struct dt_device_node *node);
+void vpmu_domain_destroy(struct domain *d);
+
+int vpmu_vcpu_create(struct vcpu *v);
+void vpmu_vcpu_destroy(struct vcpu *v);
+
+/* @v is either current or paused. */
+void vpmu_vcpu_power_off(struct vcpu *v);
+
+void vpmu_ctxt_switch_from(struct vcpu *v);
+void vpmu_ctxt_switch_to(struct vcpu *v);
+
+/* Each returns true if it has dealt with the trap, including the PC. */
+bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, union hsr hsr);
+bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, union hsr hsr);
+bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, union hsr hsr);
+
+#else /* !CONFIG_VPMU */
+
+#define domain_has_vpmu(d) ((void)(d), false)
+
+static inline int
+vpmu_domain_create(struct domain *d,
+                   const struct xen_domctl_createdomain *config)
+{
+    return 0;
+}
+
+static inline void vpmu_dom0_create(struct domain *d) {}
+static inline void vpmu_domU_create(struct domain *d,
+                                    const struct dt_device_node *node)
+{
+}
+static inline void vpmu_domain_destroy(struct domain *d) {}
+
+static inline int vpmu_vcpu_create(struct vcpu *v)
+{
+    return 0;
+}
+
+static inline void vpmu_vcpu_destroy(struct vcpu *v) {}
+static inline void vpmu_vcpu_power_off(struct vcpu *v) {}
+static inline void vpmu_ctxt_switch_from(struct vcpu *v) {}
+static inline void vpmu_ctxt_switch_to(struct vcpu *v) {}
+
+#define vpmu_emulate_sysreg(regs, hsr)  false
+#define vpmu_emulate_cp15_32(regs, hsr) false
+#define vpmu_emulate_cp15_64(regs, hsr) false
+
+#endif /* CONFIG_VPMU */
+
+#endif /* __ASM_ARM_VPMU_H__ */
