@@ -46,12 +46,20 @@ void comes_on_clean() {
   });
 }
 
-void has_its_own_interrupt() {
+void comes_on_quiet() {
   across_power_cycles([] {
     gic::init_cpu();
     listener::start();
     expect(listener::taken(), 0);
+    leave_in_use();
+  });
+}
+
+void has_its_own_interrupt() {
+  across_power_cycles([] {
     pmu::reset();
+    gic::init_cpu();
+    listener::start();
     listener::raise_line();
     expect(listener::taken(), 1);
     leave_in_use();
@@ -74,6 +82,7 @@ void leaves_the_first_alone() {
 constexpr Check kChecks[] = {
     {"keeps_its_counters", keeps_its_counters},
     {"comes_on_clean", comes_on_clean},
+    {"comes_on_quiet", comes_on_quiet},
     {"has_its_own_interrupt", has_its_own_interrupt},
     {"leaves_the_first_alone", leaves_the_first_alone},
 };

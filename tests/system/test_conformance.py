@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: MIT
+"""The bare-metal guest's checks under Xen, and on the bare machine to test the checks."""
+
+import functools
+from dataclasses import replace
+
+import pytest
+
+from vpmulab import xen
+from vpmulab.baremetal import guest, reports
+from vpmulab.machine import Machine, Xen
+from vpmulab.xen import Variant
+
+CPUS = ["cortex-a57", "neoverse-n1", "max"]
+ARCHITECTURE = "registers counting chain interrupt access operands"
+SWITCHES = 100
+SHORT_TIME_SLICES = "sched=credit sched_credit_tslice_ms=1"
+
+PMUV3P5 = 6
+CHAIN = 0x1E
+
+# The machine, Xen's build, and the guest's event counters.
+HOSTS = {
+    **{cpu: (Machine(cpu), Variant.VPMU, 6) for cpu in CPUS},
+    "gicv2-two-counters": (Machine("neoverse-n1", gic=2), Variant.VPMU, 2),
+    "el3-cycle-counter-only": (Machine("cortex-a57", el3=True), Variant.VPMU, 0),
+    "el3-debug": (Machine("max", el3=True), Variant.DEBUG, 6),
+}
+on_each_host = pytest.mark.parametrize("machine, variant, counters", HOSTS.values(), ids=HOSTS)
+
+# Where QEMU's own PMU fails a check. Under Xen there are no exceptions.
+BARE_DIFFERENCES = {
+    "it has no CHAIN event": [
+        "chain.advertised", "chain.every_pair", "chain.both_overflow", "chain.long_mode",
+        "chain.ignores_own_filter", "chain.hardware_event", "chain.hardware_interrupt",
+        "chain.many_overflows"],
+    "it stores reserved bits, as the architecture allows": [
+        "registers.control_reserved", "registers.type_reserved"],
+    "an absent counter reads as zero through PMSELR, as the architecture allows": [
+        "registers.indexed_absent"],
+    "an access to the overflow flags does not bring the counters up to date": [
+        "counting.overflow_while_running"],
+    "a write to PMCR does not move the interrupt line": [
+        "interrupt.raised_by_control", "interrupt.withdrawn_by_control",
+        "interrupt.control_toggled_in_handler"],
+    "an AArch32 write clears the upper half of a 64-bit event counter": [
+        "access.aarch32_event_counter"],
+    "a CPU's reset does not lower the interrupt line": ["cpus.comes_on_quiet"],
+}
+
+
+def on_xen(machine, variant, *guests, cmdline=""):
+    return reports(Xen(xen.build(variant).image, domus=guests, cmdline=cmdline), machine)
+
+
+@functools.cache
+def bare_identity(machine):
+    return reports(guest("identity"), machine)[0].values
+
+
+def assert_conforms(report, groups, counters, differences=()):
+    assert {name: why for name, why in report.failed.items() if name not in differences} == {}
+    assert {name.split(".")[0] for name in report.passed | set(report.inapplicable)} \
+        == set(groups.split())
+    assert all(needed > counters for needed in report.inapplicable.values())
+
+
+@pytest.mark.parametrize("machine", [
+    *(Machine(cpu) for cpu in CPUS), Machine("max", gic=2, el3=True)], ids=[*CPUS, "gicv2-el3"])
+def test_the_checks_hold_on_the_bare_machine(machine):
+    differences = [name for names in BARE_DIFFERENCES.values() for name in names]
+    groups = f"leak {ARCHITECTURE} switching"
+    [report] = reports(guest(groups), machine)
+    assert_conforms(report, groups, 6, differences)
+    assert "chain.every_pair" in report.failed, "a PMU without CHAIN must be found out"
+
+    # Apart, because QEMU's counts are not exact with two CPUs.
+    [report] = reports(guest("cpus"), replace(machine, cpus=2))
+    assert_conforms(report, "cpus", 6, differences)
+
+
+@on_each_host
+def test_a_guest_gets_the_architecture(machine, variant, counters):
+    groups = f"{ARCHITECTURE} cpus xen"
+    [report] = on_xen(machine, variant, guest(f"identity {groups}", counters, vcpus=2))
+    assert_conforms(report, groups, counters)
+
+    bare = bare_identity(machine)
+    expected = {
+        "counters": counters,
+        "version": min(bare["version"], PMUV3P5),
+        "el3": int(machine.el3),
+        "interrupt": 23,
+        "pmceid0": bare["pmceid0"] | 1 << CHAIN,
+        "pmceid1": bare["pmceid1"],
+        "pmmir": bare.get("pmmir"),
+    }
+    assert {name: report.values.get(name) for name in expected} == expected
+
+
+def assert_exact_across_switches(report, neighbour, counters):
+    assert_conforms(report, "leak switching", counters)
+    assert report.values["kernel_switches"] >= SWITCHES
+    assert report.values["user_switches"] >= SWITCHES
+    # The other guest confirms that the jumps in time were world switches.
+    loops = 2 * 256 // max(counters, 1)
+    assert neighbour.values["switches"] >= loops * SWITCHES
+
+
+@on_each_host
+def test_guests_that_share_a_cpu_are_exact_and_isolated(machine, variant, counters):
+    report, neighbour = on_xen(
+        machine, variant, guest(f"switches={SWITCHES} leak switching", counters),
+        guest("neighbour", 6), cmdline=SHORT_TIME_SLICES)
+    assert_exact_across_switches(report, neighbour, counters)
+    assert_conforms(neighbour, "neighbour", 6)
+
+
+def test_a_neighbour_without_counters_is_not_counted():
+    report, neighbour = on_xen(
+        Machine(), Variant.VPMU, guest(f"switches={SWITCHES} leak switching", 6), guest("busy"),
+        cmdline=SHORT_TIME_SLICES)
+    assert_exact_across_switches(report, neighbour, 6)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_a_guest_without_counters_sees_stock_xen(cpu):
+    [stock] = on_xen(Machine(cpu), Variant.STOCK, guest("dump"))
+    # Beside a guest that has filled the PMU, and has opened it to its own user mode.
+    neighbour, without = on_xen(Machine(cpu), Variant.VPMU, guest("neighbour", 6), guest("dump"),
+                                cmdline=SHORT_TIME_SLICES)
+    assert_conforms(neighbour, "neighbour", 6)
+    assert neighbour.values["switches"] > 0
+    assert any(name.startswith("access.") for name in stock.values)
+    assert without.values == stock.values

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+"""What a guest's PMU accesses cost, in emulated instructions. `pytest -s` shows the table."""
+
+import pytest
+
+from vpmulab import xen
+from vpmulab.baremetal import guest, reports
+from vpmulab.machine import Machine, Xen
+
+LIMITS = {"read": 150, "write": 200, "select": 250, "stop_start": 400, "sample": 3000}
+
+
+def measure(system, cpu):
+    [report] = reports(system, Machine(cpu))
+    assert report.failed == {}
+    assert report.values.pop("ten_instructions") == 10, "the clock does not count instructions"
+    return report.values
+
+
+@pytest.mark.parametrize("cpu", ["cortex-a57", "neoverse-n1", "max"])
+def test_costs_are_within_their_limits(cpu):
+    bare = measure(guest("cost"), cpu)
+    virtual = measure(Xen(xen.build().image, domus=[guest("cost", counters=6)]), cpu)
+
+    print(f"\n{cpu:16}{'bare':>8}{'vpmu':>8}{'limit':>8}")
+    for name, cost in virtual.items():
+        print(f"{name:16}{bare[name]:8}{cost:8}{LIMITS.get(name, ''):>8}")
+
+    assert [bare[name] for name in ("read", "write", "select", "stop_start")] == [1, 1, 1, 2]
+    assert {name: virtual[name] for name, limit in LIMITS.items() if virtual[name] > limit} == {}
