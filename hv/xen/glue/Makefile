@@ -31,7 +31,8 @@ $(obj)/lib/%.o: $(src)/lib/%.cpp FORCE
 
 quiet_cmd_library = LD      $@
 cmd_library = $(SHELL) $(srcdir)/lib/check-freestanding $(NM) $(OBJDUMP) $(real-prereqs) && \
-              $(LD) $(XEN_LDFLAGS) -r --force-group-allocation -o $@ $(real-prereqs)
+              $(LD) $(XEN_LDFLAGS) -r --force-group-allocation -T $(srcdir)/library.lds \
+              -o $@ $(real-prereqs)
 
 $(obj)/library.o: $(addprefix $(obj)/,$(library-objs)) FORCE
 	$(call if_changed,library)
