@@ -9,4 +9,7 @@ xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xe
 
 if get_option('tools')
   subdir('tools')
+  if get_option('tests')
+    subdir('tests/tools')
+  endif
 endif

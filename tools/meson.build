@@ -76,3 +76,5 @@ vpmuctl_hook = configure_file(
 install_data('completion.bash',
   rename: 'vpmuctl',
   install_dir: get_option('datadir') / 'bash-completion/completions')
+
+install_man('vpmuctl.8')

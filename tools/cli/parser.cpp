@@ -39,9 +39,6 @@ void declare_all(CLI::App& app, const std::vector<Parameter>& parameters) {
 void collect(const CLI::App& app, const std::vector<Parameter>& parameters, Arguments& arguments) {
   for (const Parameter& parameter : parameters) {
     const std::vector<std::string>& values = app.get_option(parameter.name)->results();
-    if (values.size() > 1 && !parameter.repeatable && !parameter.is_flag()) {
-      throw Error(Status::kUsage, "{} is given more than once", parameter.name);
-    }
     if (!values.empty()) {
       arguments.values[parameter.name] = values;
     }

@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "base/error.h"
+#include <fmt/core.h>
+
 #include "base/table.h"
 #include "cli/command.h"
 #include "cli/presenter.h"
 
 namespace vpmuctl {
 namespace {
-
-std::optional<Policy> read_policy(const Domain& domain, const Store* store) {
-  const Stored stored = store != nullptr ? store->read() : Stored();
-  if (stored.problem) {
-    throw Error(Status::kMetadata, "{}: {}", domain.label(), *stored.problem);
-  }
-  return stored.policy;
-}
 
 // The part of its active time for which the counter held a physical one.  Only rotating counters
 // are timed; any other that counts has hardware all the time.
@@ -77,8 +70,8 @@ class VcpuReport {
 Report show(const Environment& environment, const Arguments& arguments) {
   const Presenter presenter(environment.hypervisor);
   const Domain domain = open_inventory(environment, arguments).find(arguments.text("DOMAIN"));
-  const auto next_boot = read_policy(domain, domain.next_boot());
-  read_policy(domain, domain.live.get());  // Damage there would stop the next live change.
+  const auto next_boot = domain.require_readable(domain.next_boot());
+  domain.require_readable(domain.live.get());  // Damage there would stop the next live change.
 
   Table summary = {{"Domain:", domain.label()}, {"UUID:", format_uuid(domain.uuid)}};
   if (domain.running) {

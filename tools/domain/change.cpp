@@ -56,10 +56,10 @@ class Plan {
     outcome_.scope = resolve_scope(domain, change.scope);
     outcome_.in_force = domain.policy_in_force();
     if (outcome_.scope.config) {
-      plan_store(*domain.config, "--config");
+      plan_store(*domain.config, change.policy);
     }
     if (outcome_.scope.live && domain.live) {
-      plan_store(*domain.live, "--live");
+      plan_store(*domain.live, live_record());
     }
     if (domain.next_boot() != nullptr && !reaches_next_boot_) {
       const Stored stored = domain.next_boot()->read();
@@ -87,24 +87,35 @@ class Plan {
     outcome_.notes.push_back(fmt::format(format, std::forward<Args>(args)...));
   }
 
-  void plan_store(const Store& store, const char* flag) {
-    const Stored stored = store.read();
-    if (stored.problem && !change_.discard_unreadable) {
-      throw Error(Status::kMetadata, "{}: {}; {} --force discards it", label_, *stored.problem,
-                  flag);
+  // A transient domain reboots from its live metadata, so that must hold what was asked for.  Any
+  // other's describes what is in force.
+  std::optional<Policy> live_record() const {
+    if (!change_.policy || !domain_.config) {
+      return change_.policy;
     }
+    if (!domain_.has_pmu()) {
+      return std::nullopt;
+    }
+    return fit_to_running(*change_.policy, domain_.running->policy);
+  }
+
+  void plan_store(const Store& store, const std::optional<Policy>& policy) {
+    if (!change_.discard_unreadable) {
+      domain_.require_readable(&store);
+    }
+    const Stored stored = store.read();
     if (stored.problem) {
-      note("discarded {} metadata {}", flag, quote(stored.unreadable_text));
+      note("discarded the metadata {}", quote(stored.unreadable_text));
     }
     if (stored.policy) {
       replaced_.push_back(*stored.policy);
     }
-    if (change_.policy || !stored.empty()) {
-      steps_.push_back(store.write(change_.policy));
+    if (policy || !stored.empty()) {
+      steps_.push_back(store.write(policy));
     }
     if (&store == domain_.next_boot()) {
       reaches_next_boot_ = true;
-      outcome_.next_boot = change_.policy;
+      outcome_.next_boot = policy;
     }
   }
 

@@ -49,6 +49,15 @@ const RunningDomain& Domain::require_pmu() const {
   return *running;
 }
 
+std::optional<Policy> Domain::require_readable(const Store* store) const {
+  const Stored stored = store != nullptr ? store->read() : Stored();
+  if (stored.problem) {
+    throw Error(Status::kMetadata, "{}: {}; assign or release with {} --force discards it", label(),
+                *stored.problem, store == config.get() ? "--config" : "--live");
+  }
+  return stored.policy;
+}
+
 Domain Inventory::find(const std::string& domain) const {
   Domain result = find_or_expect(domain);
   if (!result.name && !result.running && result.config->read().empty()) {

@@ -36,6 +36,9 @@ struct Domain {
   // Each throws the reason if the domain is not in that state.
   const RunningDomain& require_running() const;
   const RunningDomain& require_pmu() const;
+
+  // Reads `live` or `config`.  Throws, naming the way out, if its content is unreadable.
+  std::optional<Policy> require_readable(const Store* store) const;
 };
 
 // Finds domains.  Without libvirt, it finds only what the hypervisor knows.

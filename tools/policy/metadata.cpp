@@ -39,6 +39,15 @@ void check_version(const pugi::xml_node& root) {
   }
 }
 
+void check_attributes(const pugi::xml_node& element, std::string_view allowed) {
+  for (const pugi::xml_attribute& attribute : element.attributes()) {
+    const std::string_view name = attribute.name();
+    if (local_name(name) != allowed && !name.starts_with("xmlns")) {
+      throw Error(Status::kMetadata, "unknown attribute {}", quote(name));
+    }
+  }
+}
+
 // All of the text, which a comment may have split.
 std::string content(const pugi::xml_node& field) {
   std::string text;
@@ -70,12 +79,7 @@ void read_field(const std::string& name, const std::string& text, const EventCat
 }
 
 Policy read_fields(const pugi::xml_node& root, const EventCatalog& catalog) {
-  for (const pugi::xml_attribute& attribute : root.attributes()) {
-    const std::string_view name = attribute.name();
-    if (local_name(name) != "version" && !name.starts_with("xmlns")) {
-      throw Error(Status::kMetadata, "unknown attribute {}", quote(name));
-    }
-  }
+  check_attributes(root, "version");
   Policy policy;
   std::set<std::string> seen;
   for (const pugi::xml_node& field : root.children()) {
@@ -86,6 +90,7 @@ Policy read_fields(const pugi::xml_node& root, const EventCatalog& catalog) {
     if (!seen.insert(name).second) {
       throw Error(Status::kMetadata, "<{}> appears twice", name);
     }
+    check_attributes(field, "");
     read_field(name, content(field), catalog, policy);
   }
   if (!seen.contains("counters")) {

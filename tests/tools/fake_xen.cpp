@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+#include "fake_xen.h"
+
+#include <algorithm>
+#include <cerrno>
+
+namespace vpmuctl {
+namespace {
+
+constexpr uint8_t kCounters = 6;
+
+bool valid(const xen_vpmu_policy& policy) {
+  return policy.counters <= XEN_VPMU_MAX_COUNTERS &&
+         policy.physical <= std::min(policy.counters, kCounters) &&
+         (policy.physical != 0 || policy.counters == 0) &&
+         policy.nr_events <= XEN_VPMU_MAX_FILTER_EVENTS &&
+         policy.max_irq_rate <= XEN_VPMU_MAX_IRQ_RATE;
+}
+
+xen_vpmu_info host_info() {
+  xen_vpmu_info info{};
+  info.pmceid[0] = 1U << 0x00 | 1U << 0x08 | 1U << 0x11 | 1ULL << (32 + 0x04);
+  info.pmceid[1] = 1U << (0x23 - 32) | 1ULL << (32 + 0x01);
+  info.midr = 0x411FD070;
+  info.nr_cpus = 4;
+  info.default_irq_rate = FakeXen::kDefaultIrqRate;
+  info.max_event = 0x40FF;
+  info.counters = kCounters;
+  info.guest_version = 6;
+  info.host_version = 7;
+  return info;
+}
+
+int table_call(std::map<Uuid, xen_vpmu_policy>& table, uint32_t cmd, xen_vpmu_assignment& entry) {
+  const Uuid uuid = std::to_array(entry.uuid);
+  if (uuid == kNilUuid && cmd != XEN_VPMU_next_assignment) {
+    return EINVAL;
+  }
+  if (cmd == XEN_VPMU_set_assignment) {
+    if (!valid(entry.policy)) {
+      return EINVAL;
+    }
+    table[uuid] = entry.policy;
+    return 0;
+  }
+  const auto found = cmd == XEN_VPMU_next_assignment ? table.upper_bound(uuid) : table.find(uuid);
+  if (found == table.end()) {
+    return ENOENT;
+  }
+  std::copy(found->first.begin(), found->first.end(), entry.uuid);
+  entry.policy = found->second;
+  if (cmd == XEN_VPMU_clear_assignment) {
+    table.erase(found);
+  }
+  return 0;
+}
+
+int counters_call(FakeXen::Guest& guest, xen_vpmu_counters& request) {
+  xen_vpmu_counters& state = guest.counters.at(request.vcpu);
+  const uint32_t present =
+      ((1U << guest.domain.policy.counters) - 1) | 1U << XEN_VPMU_CYCLE_COUNTER;
+  if ((request.mask & ~present) != 0) {
+    return ERANGE;
+  }
+  state.actions = request.actions;
+  for (unsigned i = 0; i < XEN_VPMU_NR_COUNTERS; ++i) {
+    if ((request.actions & XEN_VPMU_COUNTERS_CLEAR) != 0) {
+      state.value[i] = 0;
+    }
+    if ((request.actions & XEN_VPMU_COUNTERS_WRITE) != 0 && (request.mask >> i & 1) != 0) {
+      state.value[i] = request.value[i];
+    }
+    request.value[i] = state.value[i];
+  }
+  request.mask = present;
+  return 0;
+}
+
+int guest_call(FakeXen::Guest& guest, xen_vpmu_op& op) {
+  switch (op.cmd) {
+    case XEN_VPMU_set_domain:
+      if (!valid(op.u.domain.policy)) {
+        return EINVAL;
+      }
+      if (op.u.domain.policy.counters != guest.domain.policy.counters) {
+        return EBUSY;
+      }
+      guest.domain.policy = op.u.domain.policy;
+      guest.domain.state = XEN_VPMU_STATE_ACTIVE;
+      return 0;
+    case XEN_VPMU_release_domain:
+      guest.domain.state = XEN_VPMU_STATE_RELEASED;
+      return 0;
+    case XEN_VPMU_get_vcpu_stats:
+      op.u.stats = guest.stats.at(op.u.stats.vcpu);
+      return 0;
+    case XEN_VPMU_counters:
+      return counters_call(guest, op.u.counters);
+    default:
+      return EOPNOTSUPP;
+  }
+}
+
+template <typename T>
+void append_bytes(std::string& text, const T& value) {
+  text.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+}  // namespace
+
+int FakeXen::call(xen_vpmu_op& op) {
+  if (const int error = intercept ? intercept(op) : 0) {
+    return error;
+  }
+  if (op.cmd == XEN_VPMU_get_info) {
+    op.u.info = host_info();
+    return 0;
+  }
+  if (op.cmd <= XEN_VPMU_next_assignment) {
+    return table_call(table, op.cmd, op.u.assignment);
+  }
+  const xen_vpmu_domain_ref& ref = op.u.domain.ref;
+  const auto found = guests.lower_bound(ref.domid);
+  if (found == guests.end()) {
+    return ESRCH;
+  }
+  Guest& guest = found->second;
+  if (op.cmd == XEN_VPMU_next_domain) {
+    op.u.domain = guest.domain;
+    return 0;
+  }
+  if (found->first != ref.domid ||
+      std::to_array(ref.uuid) != std::to_array(guest.domain.ref.uuid)) {
+    return ESRCH;
+  }
+  return guest.domain.state == XEN_VPMU_STATE_NONE ? ENXIO : guest_call(guest, op);
+}
+
+FakeXen::Guest& FakeXen::create(uint16_t id, const Uuid& uuid, uint32_t vcpus) {
+  Guest& guest = guests[id];
+  guest.domain.ref.domid = id;
+  std::copy(uuid.begin(), uuid.end(), guest.domain.ref.uuid);
+  guest.domain.nr_vcpus = vcpus;
+  guest.stats.resize(vcpus);
+  guest.counters.resize(vcpus);
+  if (table.contains(uuid)) {
+    guest.domain.state = XEN_VPMU_STATE_ACTIVE;
+    guest.domain.policy = table.at(uuid);
+  }
+  return guest;
+}
+
+std::string FakeXen::fingerprint() const {
+  std::string bytes;
+  for (const auto& [uuid, policy] : table) {
+    append_bytes(bytes, uuid);
+    append_bytes(bytes, policy);
+  }
+  for (const auto& [id, guest] : guests) {
+    append_bytes(bytes, guest.domain);
+    for (const xen_vpmu_counters& counters : guest.counters) {
+      append_bytes(bytes, counters);
+    }
+  }
+  return std::to_string(std::hash<std::string>()(bytes));
+}
+
+}  // namespace vpmuctl
