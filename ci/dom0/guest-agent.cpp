@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Runs in the lab's guests, and carries out the commands of guest-run.
 
-#include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,10 +20,11 @@ namespace {
 
 constexpr const char* kShutdownRequest = "control/shutdown";
 
+// Made of sockets: given a real pipe, perf record writes its data there instead of to perf.data.
 struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
-    require(pipe2(ends.data(), O_CLOEXEC) == 0, "pipe");
+    require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "socketpair");
     reader = ends[0];
     writer = ends[1];
   }

@@ -78,18 +78,20 @@ def _add_program(name: str, tree: Path) -> None:
 @functools.cache
 def _debian_toolstack() -> Path:
     """Debian's binaries, all unmodified but libxl."""
-    patched = libxl.build() if any(xen.PORT.glob("patches/0001-*")) else None  # TEMPORARY
-
     def fill(tree: Path) -> None:
         rootfs.copy_programs(sysroot.path(), PROGRAMS, tree)
-        if patched:  # TEMPORARY
-            _install(patched, tree / sysroot.LIBRARIES / libxl.SONAME)
+        _install(libxl.build(), tree / sysroot.LIBRARIES / libxl.SONAME)
         for name in XEN_COMMANDS:
             (tree / "usr/sbin" / name).symlink_to(f"/{XEN_PROGRAMS}/{name}")
         _add_modules(["xen-privcmd", "xenfs", "xen-evtchn", "xen-gntdev", "xen-gntalloc"], tree)
         _install(rootfs.kernel(), tree / "boot/vmlinuz")
 
-    return _archive("toolstack", [patched or ""], fill)
+    return _archive("toolstack", [libxl.build().parent.name], fill)
+
+
+def _definition(template: str, **identity: str) -> str:
+    return Template((FILES / template).read_text()).substitute(
+        identity, memory_mib=GUEST_MEMORY_MIB, cmdline=linux.DOM0_CMDLINE)
 
 
 @functools.cache
@@ -97,12 +99,11 @@ def _lab_files() -> Path:
     def fill(tree: Path) -> None:
         shutil.copytree(FILES / "root", tree, dirs_exist_ok=True)
         _add_program("guest-run", tree)
-        template = Template((FILES / "guest.xml").read_text())
-        definitions = tree / "etc/libvirt/libxl"
-        definitions.mkdir()
+        (tree / "etc/xen/guest.cfg").write_text(_definition("guest.cfg"))
+        (tree / "etc/libvirt/libxl").mkdir()
         for name, uuid in GUESTS.items():
-            (definitions / f"{name}.xml").write_text(template.substitute(
-                name=name, uuid=uuid, memory_mib=GUEST_MEMORY_MIB, cmdline=linux.DOM0_CMDLINE))
+            (tree / f"etc/libvirt/libxl/{name}.xml").write_text(
+                _definition("guest.xml", name=name, uuid=uuid))
 
     return _archive("dom0-files", [linux.DOM0_CMDLINE, *cache.files_under(FILES)], fill)
 
@@ -130,17 +131,18 @@ def _guest_image() -> Path:
 def _vpmuctl() -> Path:
     """What `meson install` gives an arm64 host."""
     def fill(tree: Path) -> None:
-        if not (REPO / "tools/meson.build").exists():  # TEMPORARY
-            return
-        cross_file, folder = tree.parent / "cross.ini", tree.parent / "build"
+        cross_file, source, folder = (tree.with_name(name) for name in ("cross", "source", "build"))
         cross_file.write_text(sysroot.meson_cross_file())
+        # From a copy, so that ccache sees the same paths from every clone.
+        shutil.copytree(REPO, source, ignore=shutil.ignore_patterns(".*", "build"), symlinks=True)
         environment = xen.ccache_environment()
-        run("meson", "setup", "--cross-file", cross_file, "--prefix=/usr", "--sysconfdir=/etc",
-            "-Ddebug=false", "-Doptimization=1", "-Dtests=false", folder, REPO, env=environment)
+        run("meson", "setup", "--cross-file", cross_file, "--prefix=/usr", "-Ddebug=false",
+            "-Doptimization=1", "-Dtests=false", folder, source, env=environment)
         run("meson", "compile", "-C", folder, f"-j{JOBS}", "vpmuctl", env=environment)
         run("meson", "install", "-C", folder, "--no-rebuild", "--strip", "--destdir", tree)
-        rootfs.copy_libraries(sysroot.path(), next(tree.glob("usr/*bin/vpmuctl")), tree)
+        rootfs.copy_libraries(sysroot.path(), tree / "usr/bin/vpmuctl", tree)
         shutil.rmtree(folder)
+        shutil.rmtree(source)
 
     sources = [*sorted(REPO.glob("meson*")), *cache.files_under(REPO / "tools", xen.PORT / "abi")]
     return _archive("vpmuctl", sources, fill)

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: MIT
+"""Steps in the toolstack's dom0, which the demo shows and the tests check."""
+
+import dataclasses
+import re
+import shlex
+from pathlib import Path
+
+from . import linux, perf, qemu, toolstack, xen
+from .machine import Machine, Xen
+
+
+def run(steps: perf.Steps, variant: xen.Variant = xen.Variant.VPMU,
+        overlay: Path | None = None) -> perf.Steps:
+    """Boot dom0, with the archive `overlay` over its root, and return what each step printed."""
+    dom0 = toolstack.dom0(linux.script(steps), counters=6)
+    if overlay:
+        dom0 = dataclasses.replace(dom0, initrd=[*dom0.initrd, overlay])
+    return linux.outputs(qemu.boot(Xen(xen.build(variant).image, dom0), Machine(), timeout=900))
+
+
+def probe(guest: str) -> str:
+    """A command that prints what PMU a guest has found, and counts a workload with it."""
+    return (f"guest-run {guest} sh -c 'dmesg | grep perfevents; "
+            "perf stat -e instructions:u,cycles:u workload web'")
+
+
+def xl_create(name: str, setting: str) -> str:
+    settings = f'name="{name}"; {setting}'
+    return f"xl create -q /etc/xen/guest.cfg {shlex.quote(settings)}"
+
+
+def event_counters(probed: str) -> int | None:
+    """None without a PMU. Linux's own number includes the cycle counter."""
+    found = re.search(r"armv8_pmuv3 PMU driver, (\d+) counters available", probed)
+    return int(found[1]) - 1 if found else None
+
+
+def is_exact(stat: str, event: str = "instructions:u", rounds: int = 1) -> bool:
+    """Whether the count is the web workload's, with no more than the C library's start-up."""
+    return 0 <= perf.count(stat, event) - rounds * perf.WEB.instructions <= 50_000
