@@ -2,6 +2,7 @@
 // What Xen adds to the architecture, as an unprivileged domain sees it.
 #include "check.h"
 #include "listener.h"
+#include "platform/gic.h"
 #include "pmu.h"
 #include "vpmu-control.h"
 
@@ -22,20 +23,32 @@ void control_is_refused() {
   }
 }
 
-// A line that stays high is slowed to the default limit, and no interrupt is lost.
+constexpr uint64_t kInterrupts = 5000;
+volatile uint64_t interrupts;
+
+void raise_again() {
+  interrupts = interrupts + 1;
+  write(kPmovsclr, kCycleBit);
+  if (interrupts < kInterrupts) {
+    write(kPmovsset, kCycleBit);
+  }
+}
+
+// A line that rises as fast as it can is slowed to the default limit, and no interrupt is lost.
 void interrupt_rate_is_limited() {
   constexpr uint64_t kPerSecond = 100'000;
-  constexpr uint64_t kBurst = 1500;
-  constexpr uint64_t kInterrupts = 5000;
-  listener::start(kInterrupts - 1);
+  constexpr uint64_t kLargestBurst = 1600;
+  const uint64_t interval = arch::ticks_per_second() / kPerSecond;
+  const uint64_t patience = 2 * kInterrupts * interval;
+  interrupts = 0;
+  gic::set_pmu_handler(raise_again);
   const uint64_t start = arch::now();
   listener::raise_line();
-  const uint64_t most = 2 * kInterrupts * arch::ticks_per_second() / kPerSecond;
-  while (listener::taken() < kInterrupts && arch::now() - start < most) {
+  while (interrupts < kInterrupts && arch::now() - start < patience) {
+    listener::taken();
   }
-  expect_between(arch::now() - start,
-                 (kInterrupts - kBurst - 1) * arch::ticks_per_second() / kPerSecond, most);
-  expect(listener::taken(), kInterrupts);
+  expect_between(arch::now() - start, (kInterrupts - kLargestBurst) * interval, patience);
+  expect(interrupts, kInterrupts);
 }
 
 constexpr Check kChecks[] = {
