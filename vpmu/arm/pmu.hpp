@@ -61,7 +61,7 @@ class Pmu : public InPlace {
   }
 
   // The caller has checked the access. `index` is a counter that is present, where one is meant.
-  [[gnu::always_inline]] uint64_t read(Register name, unsigned index) {
+  uint64_t read(Register name, unsigned index) {
     switch (name) {
       case Register::kCount:
       case Register::kSelectedCount:
@@ -101,7 +101,7 @@ class Pmu : public InPlace {
     }
   }
 
-  [[gnu::always_inline]] void write(Register name, unsigned index, uint64_t value, bool user) {
+  void write(Register name, unsigned index, uint64_t value, bool user) {
     const auto word = static_cast<uint32_t>(value);
     const Mask named = word & present_;
     switch (name) {
@@ -199,14 +199,14 @@ class Pmu : public InPlace {
     return number == event::kSoftwareIncrement ? Source::kSoftware : Source::kHardware;
   }
 
-  [[gnu::noinline]] void reselect(unsigned index) {
+  void reselect(unsigned index) {
     const uint32_t type = types_[index];
     counters().select(index, source_of(index),
                       Bank::config(type::kEvent.get(type), type::counts_kernel(type),
                                    type::counts_user(type), host_->core.has_el3));
   }
 
-  void reselect_all() {
+  [[gnu::noinline]] void reselect_all() {
     for (const unsigned index : Each{present_}) {
       reselect(index);
     }

@@ -25,7 +25,7 @@ struct Access {
   bool user;
 };
 
-[[gnu::always_inline]] inline Access decode(uint32_t syndrome, bool user) {
+constexpr Access decode(uint32_t syndrome, bool user) {
   const unsigned crn = iss::kCrn.get(syndrome);
   const unsigned crm = iss::kCrm.get(syndrome);
   Access access{{}, position(crm, iss::kOp2.get(syndrome)), iss::kRead.get(syndrome) != 0, user};
@@ -39,7 +39,7 @@ struct Access {
 
 // Also turns PMSELR into the access's index. The architecture leaves a choice for a counter that
 // the guest lacks; it is UNDEFINED here, as it must be with fine-grained traps.
-[[gnu::always_inline]] inline bool exists(const Pmu& pmu, Access& access) {
+bool exists(const Pmu& pmu, Access& access) {
   switch (access.info.name) {
     case Register::kSelectedCount:
       access.index = pmu.selected();
@@ -62,7 +62,7 @@ struct Access {
 }
 
 // 0 if the access may go ahead.
-[[gnu::always_inline]] inline unsigned refusal(const Pmu& pmu, Access& access) {
+unsigned refusal(const Pmu& pmu, Access& access) {
   const uint8_t who = access.read ? access.info.read : access.info.write;
   if (who == access::kNobody || !exists(pmu, access)) [[unlikely]] {
     return VPMU_ARM_UNDEFINED;
@@ -75,14 +75,9 @@ struct Access {
 
 enum class Width { k32, k64 };
 
-[[gnu::always_inline]] inline unsigned carry_out(Pmu& pmu, Access access, Width width,
-                                                 uint64_t& value) {
-  if (const unsigned refused = refusal(pmu, access); refused != 0) {
-    return refused;
-  }
+// The guest may make the access, and overflows have been collected.
+unsigned perform(Pmu& pmu, const Access& access, Width width, uint64_t& value) {
   pmu.core().count_trap();
-  pmu.core().counters().collect();
-
   const Register name = access.info.name;
   const uint64_t moved = ones(width == Width::k32 ? 32 : 64);
   if (access.read) {
@@ -95,11 +90,77 @@ enum class Width { k32, k64 };
   return pmu.core().settle();
 }
 
-// One copy serves both AArch32 entry points.
-[[gnu::noinline]] unsigned carry_out_aarch32(Pmu& pmu, const Access& access, Width width,
-                                             uint64_t& value) {
-  return carry_out(pmu, access, width, value);
+[[gnu::noinline]] unsigned carry_out(Pmu& pmu, Access access, Width width, uint64_t& value) {
+  if (const unsigned refused = refusal(pmu, access); refused != 0) {
+    return refused;
+  }
+  pmu.core().counters().collect();
+  return perform(pmu, access, width, value);
 }
+
+// Any MRS or MSR.
+[[gnu::noinline]] unsigned any_sysreg(vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
+                                      uint64_t* value) {
+  const Access access = decode(syndrome, user);
+  if (iss::kOp0.get(syndrome) != 3 || iss::kOp1.get(syndrome) != access.info.op1) {
+    return VPMU_ARM_NOT_PMU;
+  }
+  return carry_out(*vcpu, access, Width::k64, *value);
+}
+
+// The same, compiled for one register and direction so that all of the decoding folds away. It
+// passes on whatever is out of the ordinary, and so needs no stack frame for it.
+template <RegisterInfo kInfo, bool kRead>
+[[gnu::flatten]] unsigned one_sysreg(vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
+                                     uint64_t* value) {
+  constexpr bool kNumbered = kInfo.name == Register::kCount || kInfo.name == Register::kType;
+  constexpr uint32_t kChecked =
+      iss::kOp0.mask() | iss::kOp1.mask() | iss::kCrn.mask() | iss::kCrm.make(8);
+  constexpr uint32_t kExpected = iss::kOp0.make(3) | iss::kOp1.make(kInfo.op1) |
+                                 iss::kCrn.make(kNumbered ? 14 : 9) | iss::kCrm.make(8);
+
+  Access access{kInfo, position(iss::kCrm.get(syndrome), iss::kOp2.get(syndrome)), kRead, user};
+  if ((syndrome & kChecked) != kExpected || refusal(*vcpu, access) != 0 ||
+      !vcpu->core().counters().quiet()) [[unlikely]] {
+    return any_sysreg(vcpu, syndrome, user, value);
+  }
+  return perform(*vcpu, access, Width::k64, *value);
+}
+
+// The bits of a syndrome that tell the PMU's registers apart: the low one of CRn, op2, the low
+// three of CRm, and the direction. one_sysreg() checks the rest.
+constexpr unsigned kKeys = 256;
+constexpr unsigned key_of(uint32_t syndrome) {
+  return (iss::kCrn.get(syndrome) & 1) << 7 | iss::kOp2.get(syndrome) << 4 | (syndrome & 0xf);
+}
+constexpr uint32_t syndrome_of(unsigned key) {
+  return iss::kCrn.make(has(key, 7) ? 9 : 14) | iss::kOp2.make(key >> 4) | iss::kCrm.make(8) |
+         (key & 0xf);
+}
+
+struct SysregHandlers {
+  decltype(&any_sysreg) at[kKeys];
+};
+
+template <unsigned kKey = 0>
+constexpr void fill(SysregHandlers& handlers) {
+  if constexpr (kKey < kKeys) {
+    static_assert(key_of(syndrome_of(kKey)) == kKey);
+    constexpr Access kAccess = decode(syndrome_of(kKey), false);
+    if constexpr (kAccess.info.op1 == op1::kAArch32Only) {
+      handlers.at[kKey] = any_sysreg;
+    } else {
+      handlers.at[kKey] = one_sysreg<kAccess.info, kAccess.read>;
+    }
+    fill<kKey + 1>(handlers);
+  }
+}
+
+constexpr SysregHandlers kSysregHandlers = [] {
+  SysregHandlers handlers{};
+  fill(handlers);
+  return handlers;
+}();
 
 }  // namespace
 }  // namespace vpmu::arm
@@ -107,11 +168,7 @@ enum class Width { k32, k64 };
 using namespace vpmu::arm;
 
 unsigned vpmu_arm_sysreg(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
-  const Access access = decode(syndrome, user);
-  if (iss::kOp0.get(syndrome) != 3 || iss::kOp1.get(syndrome) != access.info.op1) [[unlikely]] {
-    return VPMU_ARM_NOT_PMU;
-  }
-  return carry_out(*vcpu, access, Width::k64, *value);
+  return kSysregHandlers.at[key_of(syndrome)](vcpu, syndrome, user, value);
 }
 
 unsigned vpmu_arm_cp15_32(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
@@ -119,7 +176,7 @@ unsigned vpmu_arm_cp15_32(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_
   if (access.info.name == Register::kNone || iss::kOp1.get(syndrome) != 0) {
     return VPMU_ARM_NOT_PMU;
   }
-  return carry_out_aarch32(*vcpu, access, Width::k32, *value);
+  return carry_out(*vcpu, access, Width::k32, *value);
 }
 
 unsigned vpmu_arm_cp15_64(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
@@ -129,5 +186,5 @@ unsigned vpmu_arm_cp15_64(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_
   constexpr RegisterInfo kCycles = kRegisters.at[position(13, 0)];
   static_assert(kCycles.name == Register::kCycles);
   const Access access{kCycles, kCycleCounter, iss::kRead.get(syndrome) != 0, user};
-  return carry_out_aarch32(*vcpu, access, Width::k64, *value);
+  return carry_out(*vcpu, access, Width::k64, *value);
 }

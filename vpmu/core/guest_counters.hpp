@@ -64,6 +64,9 @@ class GuestCounters {
     }
   }
 
+  // Nothing to collect and nothing to estimate: what nearly every trap finds.
+  bool quiet() { return rotating_ == 0 && !file_.overflow_pending(bank_); }
+
   uint64_t read(unsigned index) {
     if (has(rotating_, index)) [[unlikely]] {
       account(index);
@@ -87,13 +90,9 @@ class GuestCounters {
     software_ = with(software_, index, source == Source::kSoftware);
     chained_ = with(chained_, index, source == Source::kChain);
     const bool hardware = source == Source::kHardware;
-    if (hardware && !file_.configure(bank_, index, config)) [[unlikely]] {
-      unload(index);
-      place();
-    }
-    if (hardware != has(hardware_, index)) {
-      hardware_ ^= bit(index);
-      place();
+    const bool stays = !hardware || file_.configure(bank_, index, config);
+    if (!stays || hardware != has(hardware_, index)) {
+      replace(index, hardware);
     }
   }
 
@@ -183,6 +182,14 @@ class GuestCounters {
       rotation_.set_on_cpu(attached(), now);
       counting_time_.set_started(attached() && counting(), now);
     }
+  }
+
+  [[gnu::noinline]] void replace(unsigned index, bool hardware) {
+    if (hardware && has(file_.loaded(), index)) {
+      unload(index);
+    }
+    hardware_ = with(hardware_, index, hardware);
+    place();
   }
 
   // Brings the slots into line with what should be counting.

@@ -26,7 +26,8 @@
 /* On entry, sp is at the end of the guest's register frame. */
 #define FRAME           UREGS_kernel_sizeof
 
-        .macro  x2_to_x29, op
+        /* What a call may change, apart from x0, x1 and lr. */
+        .macro  x2_to_x19, op
         \op     x2, x3, [sp, #UREGS_X0 + 2 * 8]
         \op     x4, x5, [sp, #UREGS_X0 + 4 * 8]
         \op     x6, x7, [sp, #UREGS_X0 + 6 * 8]
@@ -36,6 +37,9 @@
         \op     x14, x15, [sp, #UREGS_X0 + 14 * 8]
         \op     x16, x17, [sp, #UREGS_X0 + 16 * 8]
         \op     x18, x19, [sp, #UREGS_X0 + 18 * 8]
+        .endm
+
+        .macro  x20_to_x29, op
         \op     x20, x21, [sp, #UREGS_X0 + 20 * 8]
         \op     x22, x23, [sp, #UREGS_X0 + 22 * 8]
         \op     x24, x25, [sp, #UREGS_X0 + 24 * 8]
@@ -55,7 +59,7 @@
         .macro  rewind
         synchronize_serror
         msr     daifset, #DAIF_A
-        x2_to_x29 ldp
+        x2_to_x19 ldp
         ldr     lr, [sp, #UREGS_LR]
         add     sp, sp, #FRAME
         .endm
@@ -98,7 +102,7 @@ ENTRY(vpmu_guest_sync)
         alternative_else_nop_endif
 
         sub     sp, sp, #FRAME
-        x2_to_x29 stp
+        x2_to_x19 stp
         /* The slot after x30 is not used for a guest, so it can be xzr. */
         stp     lr, xzr, [sp, #UREGS_LR]
 
@@ -123,13 +127,16 @@ ENTRY(vpmu_guest_sync)
         tst     x2, #SPSR_EL_MASK
         cset    w2, eq
         ubfx    x3, x1, #ISS_RT_SHIFT, #5
+        cmp     x3, #20
         add     x3, sp, x3, lsl #3
+        b.hs    .Lhigh_operand
         bl      vpmu_arm_sysreg
+.Lreturned:
         cbnz    w0, .Lnot_finished
 
 .Lfinished:
         skip_instruction
-        x2_to_x29 ldp
+        x2_to_x19 ldp
         ldr     lr, [sp, #UREGS_LR]
         synchronize_serror
         ldp     x0, x1, [sp], #FRAME
@@ -139,6 +146,12 @@ ENTRY(vpmu_guest_sync)
         alternative_else_nop_endif
         eret
         sb
+
+.Lhigh_operand:
+        x20_to_x29 stp
+        bl      vpmu_arm_sysreg
+        x20_to_x29 ldp
+        b       .Lreturned
 
 .Lnot_finished:
         tst     w0, #VPMU_ARM_NOT_DONE
