@@ -60,6 +60,7 @@ vpmu_status vpmu_arm_vcpu_init(vpmu_vcpu* vcpu, const vpmu_arm_host* host,
 }
 
 bool vpmu_vcpu_line(const vpmu_vcpu* vcpu) { return vcpu->core().line(); }
+unsigned vpmu_vcpu_resample(vpmu_vcpu* vcpu) { return vcpu->core().resample(); }
 uint64_t vpmu_vcpu_deadline(const vpmu_vcpu* vcpu) { return vcpu->core().deadline(); }
 unsigned vpmu_vcpu_timer(vpmu_vcpu* vcpu) { return vcpu->core().timer(); }
 unsigned vpmu_vcpu_load(vpmu_vcpu* vcpu, vpmu_cpu* cpu) { return vcpu->load(*cpu); }

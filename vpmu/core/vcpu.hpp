@@ -52,6 +52,11 @@ class Vcpu {
     return settle();
   }
 
+  unsigned resample() {
+    const unsigned work = line_.lower();
+    return work | settle();
+  }
+
   unsigned timer() {
     counters_.collect();
     counters_.rotate_if_due();
@@ -69,7 +74,10 @@ class Vcpu {
 
   // Ends every call that may have changed the guest's registers.
   unsigned settle() {
-    return wants_line() == line() && !counters_.deadline_moved() ? 0 : find_work();
+    if (!counters_.deadline_moved() && wants_line() == line()) [[likely]] {
+      return 0;
+    }
+    return find_work();
   }
 
   void get_stats(vpmu_vcpu_stats& stats) const {

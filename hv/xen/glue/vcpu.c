@@ -31,6 +31,16 @@ void vpmu_do_work(struct vcpu *v, unsigned int work)
         set_vcpu_timer(v->arch.vpmu);
 }
 
+/* The vGIC is the caller, and holds its lock. */
+bool vpmu_resample(struct vcpu *v)
+{
+    struct vpmu_vcpu *state = v->arch.vpmu->state;
+
+    vpmu_do_work(v, vpmu_vcpu_resample(state) & ~VPMU_WORK_LINE);
+
+    return vpmu_vcpu_line(state);
+}
+
 static void vcpu_timer_expired(void *data)
 {
     struct vcpu *v = data;

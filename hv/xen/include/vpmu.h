@@ -29,6 +29,9 @@ void vpmu_vcpu_power_off(struct vcpu *v);
 void vpmu_ctxt_switch_from(struct vcpu *v);
 void vpmu_ctxt_switch_to(struct vcpu *v);
 
+/* The guest has EOIed with the line high.  Returns whether it still is. */
+bool vpmu_resample(struct vcpu *v);
+
 /* Each returns true if it has dealt with the trap, including the PC. */
 bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, union hsr hsr);
@@ -62,6 +65,7 @@ static inline void vpmu_vcpu_power_off(struct vcpu *v) {}
 static inline void vpmu_ctxt_switch_from(struct vcpu *v) {}
 static inline void vpmu_ctxt_switch_to(struct vcpu *v) {}
 
+#define vpmu_resample(v)                false
 #define vpmu_emulate_sysreg(regs, hsr)  false
 #define vpmu_emulate_cp15_32(regs, hsr) false
 #define vpmu_emulate_cp15_64(regs, hsr) false

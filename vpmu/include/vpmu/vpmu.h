@@ -86,6 +86,12 @@ size_t vpmu_vcpu_size(unsigned counters);
 bool vpmu_vcpu_line(const struct vpmu_vcpu* vcpu);
 
 /*
+ * The guest has ended the interrupt with the line still high.  Taking it again
+ * counts against the rate, so the line may now be low until that allows it.
+ */
+VPMU_MUST_CHECK unsigned vpmu_vcpu_resample(struct vpmu_vcpu* vcpu);
+
+/*
  * When, on the port's clock, the vCPU next needs vpmu_vcpu_timer(); 0 for never.
  * A vCPU that is not loaded needs waking instead.  An early call is harmless.
  */
