@@ -5,7 +5,7 @@ project('vpmu', 'c', 'cpp',
   default_options: ['cpp_std=c++20', 'c_std=c11', 'warning_level=2', 'werror=true',
                     'buildtype=debugoptimized'])
 
-xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xen/abi'))
+xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xen/abi', 'vpmu/include'))
 
 if get_option('tools')
   subdir('tools')

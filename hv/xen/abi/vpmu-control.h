@@ -178,6 +178,147 @@ struct xen_vpmu_counters {
     uint64_t value[XEN_VPMU_NR_COUNTERS];
 };
 
+/*
+ * The host-wide sampler.  It has one owner at a time, who is known by a token,
+ * and writes to a ring on each CPU (see <vpmu/ring.h>).
+ *
+ * An owner that makes no call with its token for XEN_VPMU_LEASE_SECONDS loses
+ * the sampler, which stops.  A caller that knows the owner to be dead need not
+ * wait for that: it passes the owner's token to `start`.
+ *
+ *   start:   IN all but the token, which is 0 or the dead owner's; OUT token.
+ *            Empties the rings and starts on every CPU.  -EBUSY if another owns
+ *            it; -ENOENT if the CPU lacks the event; -ERANGE if the period or
+ *            frequency is beyond its limits; -ESRCH for an unknown domain.
+ *   stop:    IN token.  No sample is taken or written once this returns.
+ *   release: IN token.  -EBUSY while it is running.
+ *
+ * Stop and release give -ENXIO to any but the owner.
+ */
+#define XEN_VPMU_sampler_start   11
+#define XEN_VPMU_sampler_stop    12
+#define XEN_VPMU_sampler_release 13
+
+#define XEN_VPMU_LEASE_SECONDS 60
+#define XEN_VPMU_MAX_PERIOD    0x7fffffff
+#define XEN_VPMU_MAX_FREQUENCY 50000 /* Per CPU; it bounds the period too. */
+
+#define XEN_VPMU_SAMPLER_CALL_CHAINS (1U << 0)
+#define XEN_VPMU_SAMPLER_ONE_DOMAIN  (1U << 1) /* Only while `domain` runs. */
+
+struct xen_vpmu_owner {
+    uint32_t pid;
+    char name[28]; /* The caller's own text; it need not end in a NUL. */
+};
+
+struct xen_vpmu_sampler {
+    uint64_t token;
+    /*
+     * One of these is 0.  A frequency becomes a fixed period for CPU_CYCLES;
+     * for any other event the period is adjusted after each sample.
+     */
+    uint64_t period;
+    uint32_t frequency;
+    uint32_t event;
+    uint32_t modes; /* A bit for each VPMU_MODE_* to count in; not 0. */
+    uint32_t flags; /* XEN_VPMU_SAMPLER_* */
+    struct xen_vpmu_domain_ref domain;
+    struct xen_vpmu_owner owner;
+};
+
+#define XEN_VPMU_SAMPLER_FREE    0
+#define XEN_VPMU_SAMPLER_RUNNING 1
+#define XEN_VPMU_SAMPLER_STOPPED 2 /* But still owned. */
+
+/*
+ * IN/OUT token; OUT the rest, which describes the latest session.  Anyone may
+ * ask, and the owner's token renews the lease.  Once the sampler has stopped,
+ * `taken` is exactly the samples written to the rings plus `lost`.
+ */
+#define XEN_VPMU_sampler_status 14
+struct xen_vpmu_sampler_status {
+    uint64_t token;
+    uint64_t taken;
+    uint64_t lost;
+    uint64_t spurious; /* PMU interrupts for which no counter had overflowed. */
+    uint64_t now;      /* On the samples' clock, */
+    uint64_t clock_hz; /* which runs at this rate. */
+    uint64_t cycles_hz; /* The CPU's clock, as measured when Xen booted. */
+    uint32_t state;     /* XEN_VPMU_SAMPLER_FREE, _RUNNING or _STOPPED */
+    uint32_t nr_cpu_ids;
+    struct xen_vpmu_owner owner;
+};
+
+/*
+ * IN cpu; OUT the rest.  Map the frames as pages of DOMID_XEN: the header for
+ * writing, and the data read-only.  -ENOENT for a CPU that has no ring.
+ */
+#define XEN_VPMU_sampler_ring 15
+struct xen_vpmu_sampler_ring {
+    uint32_t cpu;
+    uint32_t data_frames;
+    uint64_t header_frame;
+    uint64_t first_data_frame; /* The rest follow it. */
+};
+
+/*
+ * What a domain's vCPUs have executed, leaving out Xen's work for them.  It
+ * needs no assignment and no ownership of the sampler.
+ *
+ * IN/OUT ref.domid as for XEN_VPMU_next_domain, IN keep_seconds; OUT the rest.
+ * The call turns counting on for every domain, and keeps it on for at least
+ * keep_seconds (1 to XEN_VPMU_MAX_KEEP_SECONDS).  The totals grow only while it
+ * is on, and never fall.
+ */
+#define XEN_VPMU_next_usage       16
+#define XEN_VPMU_MAX_KEEP_SECONDS 3600
+struct xen_vpmu_usage {
+    struct xen_vpmu_domain_ref ref;
+    uint32_t keep_seconds;
+    uint32_t serial; /* As in the rings. */
+    uint64_t now_ns;
+    uint64_t running_ns;
+    uint64_t cycles;
+    uint64_t instructions;
+    /* The part of running_ns for which the guest left a counter for each. */
+    uint64_t cycles_ns;
+    uint64_t instructions_ns;
+};
+
+/*
+ * Pause a domain, as XEN_DOMCTL_pausedomain does, once its vCPUs have caused a
+ * number of events.  A breakpoint that is not read for XEN_VPMU_LEASE_SECONDS
+ * lapses.  None of these needs an assignment or the sampler.
+ *
+ *   set:   IN ref, event, modes, after.  -EBUSY if the domain has one armed;
+ *          -ENOSPC if the guest holds every counter that could serve; -ENOENT
+ *          if the CPU lacks the event; -EDEADLK for the caller's own domain.
+ *   get:   IN ref; OUT the rest.
+ *   clear: IN ref, flags; OUT the rest, as it was before.
+ */
+#define XEN_VPMU_break_set   17
+#define XEN_VPMU_break_get   18
+#define XEN_VPMU_break_clear 19
+
+#define XEN_VPMU_BREAK_NONE      0
+#define XEN_VPMU_BREAK_ARMED     1
+#define XEN_VPMU_BREAK_HIT       2
+#define XEN_VPMU_BREAK_DISPLACED 3 /* The guest has since taken the counter.   \
+                                    */
+
+/* For clear: undo the pause of a hit, as the toolstack now holds its own. */
+#define XEN_VPMU_BREAK_UNPAUSE (1U << 0)
+
+struct xen_vpmu_break {
+    struct xen_vpmu_domain_ref ref;
+    uint64_t after;   /* 1 to 2^63 - 1 */
+    uint64_t counted; /* Exact once the domain is paused. */
+    uint32_t event;
+    uint32_t modes; /* The bits of VPMU_MODE_KERNEL and VPMU_MODE_USER. */
+    uint32_t state; /* XEN_VPMU_BREAK_NONE to _DISPLACED */
+    uint32_t flags;
+};
+
 struct xen_vpmu_op {
     uint32_t version; /* XEN_VPMU_VERSION */
     uint32_t cmd;
@@ -187,6 +328,11 @@ struct xen_vpmu_op {
         struct xen_vpmu_domain domain;
         struct xen_vpmu_vcpu_stats stats;
         struct xen_vpmu_counters counters;
+        struct xen_vpmu_sampler sampler;
+        struct xen_vpmu_sampler_status sampler_status;
+        struct xen_vpmu_sampler_ring sampler_ring;
+        struct xen_vpmu_usage usage;
+        struct xen_vpmu_break breakpoint;
         uint8_t pad[1016];
     } u;
 };
