@@ -34,14 +34,22 @@ void raise_again() {
   }
 }
 
-// A line that rises as fast as it can is slowed to the default limit, and no interrupt is lost.
-void interrupt_rate_is_limited() {
+void hold_high() {
+  interrupts = interrupts + 1;
+  if (interrupts >= kInterrupts) {
+    write(kPmovsclr, kCycleBit);
+  }
+}
+
+// A storm is slowed to the default limit, and no interrupt is lost.
+template <void (*Handler)()>
+void storm_is_limited() {
   constexpr uint64_t kPerSecond = 100'000;
   constexpr uint64_t kLargestBurst = 1600;
   const uint64_t interval = arch::ticks_per_second() / kPerSecond;
   const uint64_t patience = 2 * kInterrupts * interval;
   interrupts = 0;
-  gic::set_pmu_handler(raise_again);
+  gic::set_pmu_handler(Handler);
   const uint64_t start = arch::now();
   listener::raise_line();
   while (interrupts < kInterrupts && arch::now() - start < patience) {
@@ -53,7 +61,8 @@ void interrupt_rate_is_limited() {
 
 constexpr Check kChecks[] = {
     {"control_is_refused", control_is_refused},
-    {"interrupt_rate_is_limited", interrupt_rate_is_limited},
+    {"rising_line_is_limited", storm_is_limited<raise_again>},
+    {"held_line_is_limited", storm_is_limited<hold_high>},
 };
 
 }  // namespace
