@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "cli/command.h"
+#include "host/profiler.h"
+#include "profile/directory.h"
+
+// What the commands that measure the host have in common.
+namespace vpmuctl {
+
+// Uses libvirt as the global options say, but does without it if it is absent and was not asked
+// for by --connect.
+Directory open_directory(const Environment& environment, const Arguments& arguments);
+
+// One event that this CPU implements, with perf's modifiers: "cycles", "inst_retired:uk", "0x11:h".
+EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& text);
+
+// The file whose lock shows that the sampler's owner is alive.
+std::string sampler_lock_path(const Environment& environment);
+
+// An option's value in seconds, which may have a fraction.
+std::optional<std::chrono::nanoseconds> seconds_option(const Arguments& arguments,
+                                                       const std::string& name);
+
+}  // namespace vpmuctl

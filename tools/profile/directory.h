@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "host/hypervisor.h"
+#include "host/libvirt.h"
+
+namespace vpmuctl {
+
+// The names of running domains, from the hypervisor's toolstack or else from libvirt.  Measuring
+// needs neither, so a domain that both fail to name is "domain-ID".
+class Directory {
+ public:
+  Directory(Hypervisor& hypervisor, std::optional<Libvirt> libvirt)
+      : hypervisor_(hypervisor), libvirt_(std::move(libvirt)) {}
+
+  Hypervisor& hypervisor() const { return hypervisor_; }
+
+  std::string name(uint32_t id, const Uuid& uuid) const;
+
+  // By id, UUID or name.  Throws if there is no such domain, or it is not running.
+  RunningDomain find(const std::string& domain) const;
+
+  // Unset unless libvirt runs this domain.
+  std::optional<LibvirtDomain> managed(const RunningDomain& domain) const;
+
+ private:
+  Hypervisor& hypervisor_;
+  std::optional<Libvirt> libvirt_;
+};
+
+}  // namespace vpmuctl

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "host/profiler.h"
+#include "profile/directory.h"
+#include "profile/sample.h"
+
+namespace vpmuctl {
+
+// taken == delivered + lost
+struct SamplingTotals {
+  uint64_t taken = 0;
+  uint64_t delivered = 0;
+  uint64_t lost = 0;
+  uint64_t timer = 0;      // Of those delivered.
+  uint64_t throttled = 0;  // Of those delivered.
+  uint64_t spurious = 0;
+  uint64_t duration_ns = 0;
+};
+
+// Owns the host's sampler from its construction to its destruction.  Use it on one thread.
+class SamplingSession {
+ public:
+  // Starts sampling, or throws: Status::kBusy names the owner, who may be a session of this
+  // process.  `owner` is our name in that message, such as "vpmuctl record".
+  SamplingSession(const Directory& directory, const SamplingOptions& options,
+                  const std::string& owner, const std::string& lock_path);
+  ~SamplingSession();
+  SamplingSession(const SamplingSession&) = delete;
+  SamplingSession& operator=(const SamplingSession&) = delete;
+
+  // How long the caller may wait between calls of poll() and lose nothing.
+  std::chrono::milliseconds poll_interval() const;
+
+  // Delivers what the rings hold and renews the lease.  Returns false, and delivers no more, if
+  // the lease has lapsed because nobody called for a minute.
+  bool poll(SampleSink& sink);
+
+  // Stops sampling and delivers the rest.  Call it once.
+  SamplingTotals finish(SampleSink& sink);
+
+  uint32_t cpu_ids() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace vpmuctl
