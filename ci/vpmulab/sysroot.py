@@ -18,7 +18,8 @@ PACKAGES = [
     "xenstore-utils",
     # To build vpmuctl and guest-run.
     "libcli11-dev", "libpugixml-dev", "libspdlog-dev", "libvirt-dev", "libxen-dev",
-    "nlohmann-json3-dev",
+    "nlohmann-json3-dev", "libelf-dev", "libmicrohttpd-dev", "libprotozero-dev",
+    "prometheus-cpp-dev",
     # To build libxl.
     "libfdt-dev", "libncurses-dev", "libyajl-dev", "uuid-dev", "zlib1g-dev",
 ]
