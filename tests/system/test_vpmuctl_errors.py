@@ -15,6 +15,7 @@ XL_UUID = "3d9a6c10-52be-4f7d-a8c3-71e0b94f6d25"
 HOSTILE_NAME = '-<b>"x";\\ $(id)'
 CONTROL_COMMANDS = range(1, 11)
 ASSIGN = "vpmuctl assign web --counters 2 --deny cycles --live --config"
+REBOOT = "virsh reboot web >/dev/null; guest-run web true; vpmuctl show web --json"
 
 # `attempt COMMAND...` prints its status, whether anything changed, and its two streams.
 # libvirt indents metadata anew when it is written back.
@@ -160,10 +161,14 @@ def host(overlay):
         "dom0": "vpmuctl assign Domain-0 --counters 6 --deny cycles --json",
         "created over a stale entry": "virsh -q create /opt/hostile.xml --paused >/dev/null; "
                                       f"vpmuctl show --json -- {shlex.quote(HOSTILE_NAME)}",
-        "transient": f"vpmuctl assign {XL_UUID} --counters 2 --json",
         "other metadata": "vpmuctl release web --live --config >/dev/null; "
                           f"{OTHER_METADATA} --live; {OTHER_METADATA} --config",
         "own hook": "cat /tmp/own-hook.log",
+        "undefine": "vpmuctl assign web --counters 4 --config; virsh undefine web",
+        "undefined": "vpmuctl assign web --counters 3 --json",
+        "undefined, rebooted": REBOOT,
+        "transient": "vpmuctl assign web --counters 3 --json",
+        "transient, rebooted": REBOOT,
         "no libvirtd": "killall libvirtd; while pidof libvirtd >/dev/null; do sleep 0.1; done; "
                        f"attempt {ASSIGN}",
     }, xen.Variant.DEBUG, overlay)
@@ -252,9 +257,10 @@ def test_domain_without_metadata_gets_no_stale_entry(host):
     assert (shown["domain"]["name"], shown["pmu"]) == (HOSTILE_NAME, "none")
 
 
-def test_transient_domain_keeps_an_assignment_for_its_reboot(host):
-    result = json.loads(host["transient"])
-    assert result["needs_boot"] and result["next_boot"]["counters"] == 2
+@pytest.mark.parametrize("step, counters", [("undefined", 4), ("transient", 3)])
+def test_reboot_without_a_config_brings_what_assign_foretold(host, step, counters):
+    assert json.loads(host[step])["next_boot"]["counters"] == counters
+    assert json.loads(host[f"{step}, rebooted"])["live"]["counters"] == counters
 
 
 def test_other_metadata_and_the_operators_hook_are_left_alone(host):

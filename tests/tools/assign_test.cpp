@@ -123,12 +123,22 @@ TEST_F(Assign, OptionsLeftOutAreDroppedAloud) {
   EXPECT_EQ(policy("web").max_irq_rate, 0);
 }
 
-TEST_F(Assign, ATransientDomainKeepsTheNewCountInItsLiveMetadata) {
+TEST_F(Assign, ATransientDomainRebootsFromItsLiveMetadata) {
+  create_transient("job", kXlUuid);
+  expect_error({"assign", "job", "--counters", "6", "--config"}, Status::kDomainState, "transient");
+  EXPECT_EQ(json({"assign", "job", "--counters", "6"}).at("/notes"),
+            R"(["job booted without a PMU; the assignment waits for its next boot"])");
+  EXPECT_EQ(json({"show", "job"}).at("/next_boot/counters"), "6");
+}
+
+TEST_F(Assign, ADomainUndefinedWhileRunningRebootsFromItsOldConfig) {
   start_assigned("web", {"--counters", "4"});
   undefine("web");
-  expect_error({"assign", "web", "--counters", "6", "--config"}, Status::kDomainState, "transient");
-  EXPECT_THAT(ok({"assign", "web", "--counters", "6"}).out, HasSubstr("the new count waits"));
-  EXPECT_THAT(xml("web"), HasSubstr("counters>6<"));
+  for (const Words& words : {Words{"assign", "web", "--counters", "6"}, Words{"release", "web"}}) {
+    const Result result = json(words);
+    EXPECT_EQ(result.at("/next_boot/counters"), "4");
+    EXPECT_THAT(result.at("/notes"), HasSubstr("define it again"));
+  }
 }
 
 TEST_F(Assign, LeavesOtherMetadataAlone) {

@@ -53,6 +53,14 @@ namespace {
 
 constexpr const char* kUri = "test:///default";
 
+std::string domain_xml(const std::string& name, const std::string& uuid,
+                       const std::string& metadata) {
+  return fmt::format(
+      "<domain type='test'><name><![CDATA[{}]]></name><uuid>{}</uuid><metadata>{}</metadata>"
+      "<memory>8192</memory><os><type>hvm</type></os></domain>",
+      name, uuid, metadata);
+}
+
 void require(bool success) {
   if (!success) {
     throw std::runtime_error(virGetLastErrorMessage());
@@ -118,15 +126,18 @@ void HostTest::expect_error(const Words& words, Status status, const std::string
 
 void HostTest::define(const std::string& name, const std::string& uuid,
                       const std::string& metadata) {
-  const std::string xml = fmt::format(
-      "<domain type='test'><name><![CDATA[{}]]></name><uuid>{}</uuid><metadata>{}</metadata>"
-      "<memory>8192</memory><os><type>hvm</type></os></domain>",
-      name, uuid, metadata);
+  const std::string xml = domain_xml(name, uuid, metadata);
   require(virDomainFree(virDomainDefineXML(connection_.get(), xml.c_str())) == 0);
 }
 
 void HostTest::undefine(const std::string& name) {
   require(virDomainUndefine(lookup(name).get()) == 0);
+}
+
+void HostTest::create_transient(const std::string& name, const std::string& uuid) {
+  const std::string xml = domain_xml(name, uuid, "");
+  require(virDomainFree(virDomainCreateXML(connection_.get(), xml.c_str(), 0)) == 0);
+  xen_.create(virDomainGetID(lookup(name).get()), *parse_uuid(uuid));
 }
 
 Result HostTest::start(const std::string& name) {

@@ -50,6 +50,7 @@ class HostTest : public ::testing::Test {
 
   void define(const std::string& name, const std::string& uuid, const std::string& metadata = "");
   void undefine(const std::string& name);
+  void create_transient(const std::string& name, const std::string& uuid);
   Result start(const std::string& name);
   void stop(const std::string& name);
   void reboot(const std::string& name);

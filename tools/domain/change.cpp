@@ -76,8 +76,19 @@ class Plan {
     }
   }
 
-  Outcome carry_out() const {
+  Outcome carry_out() {
     apply_all(steps_);
+    // Only a write shows whether a transient domain's two definitions are one.
+    if (domain_.reboot) {
+      const auto actual = domain_.reboot->read().policy;
+      if (actual != outcome_.next_boot) {
+        outcome_.next_boot = actual;
+        note(
+            "however, libvirt would reboot {} as it was before it was undefined; define it again "
+            "and use --config",
+            label_);
+      }
+    }
     return outcome_;
   }
 
@@ -113,7 +124,7 @@ class Plan {
     if (policy || !stored.empty()) {
       steps_.push_back(store.write(policy));
     }
-    if (&store == domain_.next_boot()) {
+    if (&store == domain_.config.get() || !domain_.config) {
       reaches_next_boot_ = true;
       outcome_.next_boot = policy;
     }

@@ -144,6 +144,8 @@ Domain Inventory::managed(const LibvirtDomain& source,
   }
   if (source.persistent()) {
     domain.config = metadata_store(source, Definition::kConfig, catalog);
+  } else {
+    domain.reboot = metadata_store(source, Definition::kReboot, catalog);
   }
   return domain;
 }

@@ -20,9 +20,11 @@ struct Domain {
   std::unique_ptr<Store> live;
   // libvirt's persistent definition, or the hypervisor's table for a domain that libvirt lacks.
   std::unique_ptr<Store> config;
+  // For a transient domain only, and only to be read.
+  std::unique_ptr<Store> reboot;
 
   // libvirt's Xen driver reboots a domain from its persistent definition, if it has one.
-  const Store* next_boot() const { return config ? config.get() : live.get(); }
+  const Store* next_boot() const { return config ? config.get() : reboot.get(); }
 
   // Dom0 and dom0less domains, whose counters come from the hypervisor's boot configuration.
   bool made_at_host_boot() const { return running && (running->id == 0 || uuid == kNilUuid); }
@@ -37,7 +39,7 @@ struct Domain {
   const RunningDomain& require_running() const;
   const RunningDomain& require_pmu() const;
 
-  // Reads `live` or `config`.  Throws, naming the way out, if its content is unreadable.
+  // Reads one of the stores.  Throws, naming the way out, if its content is unreadable.
   std::optional<Policy> require_readable(const Store* store) const;
 };
 

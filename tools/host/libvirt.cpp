@@ -92,6 +92,13 @@ bool LibvirtDomain::persistent() const {
 }
 
 std::optional<std::string> LibvirtDomain::metadata(Definition definition) const {
+  if (definition == Definition::kReboot) {
+    const Malloced<char> whole(virDomainGetXMLDesc(domain_.get(), VIR_DOMAIN_XML_INACTIVE));
+    if (!whole) {
+      throw last_error("read the definition of " + quote_if_needed(name()));
+    }
+    return parse_domain_xml(whole.get()).metadata;
+  }
   const Malloced<char> xml(virDomainGetMetadata(domain_.get(), VIR_DOMAIN_METADATA_ELEMENT,
                                                 kMetadataNamespace, flag(definition)));
   if (xml) {

@@ -13,7 +13,13 @@
 namespace vpmuctl {
 
 // libvirt keeps a running domain's definition apart from the one for its next start.
-enum class Definition { kLive, kConfig };
+enum class Definition {
+  kLive,
+  kConfig,
+  // Read-only: the one that a transient domain reboots from.  That is its live definition, unless
+  // it was undefined while running, in which case libvirt still holds the old config.
+  kReboot,
+};
 
 class LibvirtDomain {
  public:
