@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+"""The hosts that Linux's perf is tested on."""
+
+from vpmulab.machine import Machine
+from vpmulab.xen import Variant
+
+SETUPS = {
+    "cortex-a57": (Machine("cortex-a57"), Variant.VPMU),
+    "neoverse-n1": (Machine("neoverse-n1"), Variant.VPMU),
+    "max": (Machine("max"), Variant.VPMU),
+    "gicv2": (Machine("cortex-a57", gic=2), Variant.VPMU),
+    "debug-el3": (Machine("max", el3=True), Variant.DEBUG),
+}

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: MIT
+"""dom0_vpmu= and vpmu-counters, as Xen reports them and as Linux finds them."""
+
+import re
+
+import pytest
+
+from vpmulab import linux, perf, qemu, xen
+from vpmulab.machine import Machine, Xen
+
+HOST_COUNTERS = 6
+LOOP = perf.WEB.instructions
+
+# All that Linux can tell about a PMU. /chosen holds the size of the initrd.
+PROBE = linux.script({
+    "driver": "dmesg | sed -n 's/^.*\\] \\(.*\\(perfevents\\|pmu\\|PMU\\)\\)/\\1/p'",
+    "sources": "ls /sys/bus/event_source/devices",
+    "features": "dmesg | sed -n 's/^.*CPU features: //p'; cat /proc/cpuinfo",
+    "interrupts": "cut -c 16- /proc/interrupts",
+    "device tree": "cd /proc/device-tree; find . -type f ! -path './chosen/*' | sort"
+                   " | xargs md5sum",
+    "stat": "perf stat -e cycles:u,instructions:u workload web 2>&1 | grep :u",
+})
+
+GOOD_DOMU_VALUES = [0, 1, HOST_COUNTERS]
+BAD_DOMU_VALUES = {"one too many": HOST_COUNTERS + 1, "all ones": 0xffff_ffff, "empty": b"",
+                   "text": b"4\0", "two cells": bytes(7) + b"\4"}
+BAD_DOM0_VALUES = [b"7", b"-1", b"six", b"4x", b"", b"4294967300"]
+
+
+def boot(dom0=(), domus=(), machine=Machine(), variant=xen.Variant.VPMU):
+    """Boot a domain for each value of its option: none or one dom0, and any number of domUs."""
+    dom0s = [linux.domain(PROBE, dom0=True, counters=value) for value in dom0]
+    guests = [linux.domain(PROBE, counters=value) for value in domus]
+    return qemu.boot(Xen(xen.build(variant).image, *dom0s, domus=guests), machine, timeout=900)
+
+
+def messages(console, word):
+    return [line for line in console.xen.splitlines() if line.startswith("vPMU: ") and word in line]
+
+
+def assert_has_counters(outputs, event_counters):
+    assert f"{event_counters + 1} counters available" in outputs["driver"]
+    expected = {"cycles:u": LOOP, **({"instructions:u": LOOP} if event_counters else {})}
+    assert dict(perf.counts(outputs["stat"])) == pytest.approx(expected, rel=1e-3)
+
+
+def assert_has_no_pmu(outputs):
+    assert "counters available" not in outputs["driver"]
+    assert "pmu" not in outputs["device tree"]
+    assert outputs["stat"].count("<not supported>") == 2
+
+
+@pytest.fixture(scope="module")
+def good():
+    return boot([HOST_COUNTERS], GOOD_DOMU_VALUES)
+
+
+@pytest.fixture(scope="module")
+def bad():
+    return boot(domus=[*BAD_DOMU_VALUES.values(), 2])
+
+
+def test_xen_reports_the_hosts_counters(good):
+    assert re.search(rf"^vPMU: {HOST_COUNTERS} event counters", good.xen, re.MULTILINE)
+    assert not messages(good, "dom0_vpmu") + messages(good, "vpmu-counters")
+
+
+@pytest.mark.parametrize("domid, counters", enumerate([HOST_COUNTERS, *GOOD_DOMU_VALUES]))
+def test_domain_gets_what_it_was_given(good, domid, counters):
+    assert_has_counters(linux.outputs(good, domid), counters)
+
+
+def test_dom0_can_have_the_cycle_counter_alone():
+    assert_has_counters(linux.outputs(boot([0])), 0)
+
+
+@pytest.mark.parametrize("domid", range(1, len(BAD_DOMU_VALUES) + 1), ids=list(BAD_DOMU_VALUES))
+def test_domu_with_a_bad_value_boots_without_a_pmu(bad, domid):
+    assert_has_no_pmu(linux.outputs(bad, domid))
+
+
+def test_each_bad_domu_value_is_reported_once(bad):
+    assert len(messages(bad, "vpmu-counters")) == len(BAD_DOMU_VALUES)
+
+
+def test_bad_values_do_not_harm_a_good_neighbour(bad):
+    assert_has_counters(linux.outputs(bad, len(BAD_DOMU_VALUES) + 1), 2)
+
+
+@pytest.mark.parametrize("value", BAD_DOM0_VALUES)
+def test_dom0_with_a_bad_value_is_told_and_boots_without_a_pmu(value):
+    console = boot([value])
+    assert len(messages(console, "dom0_vpmu")) == 1
+    assert_has_no_pmu(linux.outputs(console))
+
+
+def test_host_without_a_pmu_boots():
+    console = boot([2], [2], Machine(pmu=False))
+    assert re.search(r"^vPMU: disabled: \S", console.xen, re.MULTILINE)
+    for domid in (0, 1):
+        assert_has_no_pmu(linux.outputs(console, domid))
+
+
+@pytest.mark.parametrize("cpu", ["cortex-a57", "neoverse-n1", "max"])
+def test_domain_without_counters_sees_what_stock_xen_shows(cpu):
+    ours = boot([None], [None, 2], Machine(cpu))
+    stock = boot([None], [None], Machine(cpu), xen.Variant.STOCK)
+    assert_has_counters(linux.outputs(ours, 2), 2)
+    for domid in (0, 1):
+        assert_has_no_pmu(linux.outputs(ours, domid))
+        assert linux.outputs(ours, domid) == linux.outputs(stock, domid)

@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: MIT
+"""Debian's perf in two guests that share one CPU, against the same commands on the bare machine."""
+
+import re
+from collections import Counter, namedtuple
+
+import pytest
+
+from setups import SETUPS
+from vpmulab import perf
+
+MANY_EVENTS = 9
+USER_READ_LOOP = 20_000_000
+
+Run = namedtuple("Run", "workload bare guest")
+
+
+def steps(workload):
+    command = f"workload {workload.name}"
+    levels = "{instructions:u,instructions:k,instructions:h,instructions}"
+    return {
+        **workload.steps(),
+        "levels": f"perf stat -e '{levels}' {command}",
+        "record -g": f"perf record -g -e cycles:u -c {perf.PERIOD} {command}",
+        "chains": "perf script -F ip,sym",
+        "many": f"perf stat -e {','.join(['instructions:u'] * MANY_EVENTS)} {command} 6",
+        "forbidden read": "user_read || kill -l $?",
+        "user read": "sysctl -q kernel.perf_user_access=1; user_read",
+    }
+
+
+@pytest.fixture(scope="module", params=SETUPS)
+def runs(request):
+    machine, variant = SETUPS[request.param]
+    jobs = [(workload, steps(workload)) for workload in perf.WORKLOADS]
+    guests = perf.run_together(jobs, machine, variant)
+    return {workload.name: Run(workload, perf.run_bare(commands, machine), guest)
+            for (workload, commands), guest in zip(jobs, guests)}
+
+
+@pytest.fixture(params=[workload.name for workload in perf.WORKLOADS])
+def run(request, runs):
+    return runs[request.param]
+
+
+def test_guest_is_measured_across_world_switches(run):
+    assert perf.world_switches(run.bare["stat"]) == 0
+    assert perf.world_switches(run.guest["stat"]) >= perf.MIN_WORLD_SWITCHES
+    for step in ("record", "levels", "record -g", "many"):
+        assert perf.world_switches(run.guest[step]) >= 10, step
+
+
+@pytest.mark.parametrize("event", ["instructions:u", "cycles:u"])
+def test_user_count_is_the_bare_machines(run, event):
+    bare = perf.count(run.bare["stat"], event)
+    loop = run.workload.instructions * perf.STAT_ROUNDS
+    assert loop <= bare <= loop + 50_000  # The C library's start-up.
+    assert perf.count(run.guest["stat"], event) == pytest.approx(bare, rel=perf.TOLERANCE)
+
+
+def test_hypervisor_and_neighbour_are_not_counted(run):
+    bare, guest = (dict(perf.counts(side["levels"])) for side in (run.bare, run.guest))
+    assert guest["instructions:h"] == 0
+    assert guest["instructions"] == pytest.approx(
+        guest["instructions:u"] + guest["instructions:k"], rel=perf.TOLERANCE)
+    # With half of a CPU the run lasts twice as long, so the kernel serves twice the timer ticks.
+    # The neighbour meanwhile runs a hundred times as many instructions as that.
+    assert 0.9 * bare["instructions:k"] < guest["instructions:k"] < 3 * bare["instructions:k"]
+
+
+def test_samples_come_from_pmu_interrupts(run):
+    for side in (run.bare, run.guest):
+        samples = perf.samples(side["report"])
+        assert perf.sampled_event(side["report"]) == "cycles:u"
+        assert samples == pytest.approx(run.workload.samples, abs=1)
+        assert sum(samples.values()) == pytest.approx(sum(run.workload.samples.values()), abs=1)
+        assert perf.interrupts(side) == sum(samples.values())
+
+
+def test_call_chains_lead_to_main(run):
+    for side in (run.bare, run.guest):
+        # perf names a caller twice when it finds it in both the link register and a frame.
+        chains = [list(dict.fromkeys(re.findall(r"^\s+\w+ (\S+)$", sample, re.MULTILINE)))
+                  for sample in side["chains"].strip("\n").split("\n\n")]
+        whole = Counter(chain[0] for chain in chains
+                        if chain[1:3] == [f"serve_{run.workload.name}", "main"])
+        assert whole == pytest.approx(run.workload.samples, abs=1)
+
+
+def test_more_events_than_counters_take_turns(run):
+    for side, counters in ((run.bare, 6), (run.guest, run.workload.counters)):
+        shares = [float(share) for share in re.findall(r"\(([\d.]+)%\)", side["many"])]
+        assert len(shares) == MANY_EVENTS
+        assert sum(shares) == pytest.approx(100 * counters, rel=0.01)
+        # Linux scales by its clock, which also runs while the neighbour does.
+        estimates = [count for _, count in perf.counts(side["many"])]
+        assert estimates == pytest.approx([run.workload.instructions * 6] * MANY_EVENTS, rel=0.1)
+
+
+def test_user_mode_reads_counters_only_when_allowed(run):
+    bare = dict(perf.counts(run.bare["user read"]))
+    assert bare == pytest.approx({"instructions": USER_READ_LOOP, "cycles": USER_READ_LOOP}, abs=4)
+    assert dict(perf.counts(run.guest["user read"])) == pytest.approx(bare, rel=perf.TOLERANCE)
+    for side in (run.bare, run.guest):
+        assert side["forbidden read"].split()[-1] == "ILL"
