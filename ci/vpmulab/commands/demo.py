@@ -4,13 +4,14 @@
 import argparse
 from collections.abc import Callable
 
-from .. import demo_perf, host, targets
+from .. import demo_assign, demo_perf, host, targets
 from .build import BUILDERS
 
 # A part prints what it shows, and returns what was not as it should be.
 PARTS: dict[str, list[tuple[str, Callable[[], list[str]]]]] = {
     "arm64": [
         ("Two guests on one CPU, beside the bare machine", demo_perf.run),
+        ("Handing out counters with vpmuctl, under libvirt and xl", demo_assign.run),
     ],
 }
 
