@@ -9,8 +9,6 @@ vpmuctl_commands = [
   'show',
   'events',
   'counters',
-  'hook',
-  'complete',
 ]
 
 vpmuctl_sources = files(
@@ -36,6 +34,14 @@ vpmuctl_sources = files(
   'policy/policy.cpp',
 )
 
+vpmuctl_packages = ['CLI11', 'fmt', 'libvirt', 'nlohmann_json', 'pugixml', 'spdlog', 'uuid', 'xencall']
+vpmuctl_libraries = [xen_abi_dep]
+
+# Each of these adds to the lists above.
+subdir('profile')
+subdir('report')
+vpmuctl_commands += ['hook', 'complete']
+
 command_declarations = []
 command_entries = []
 foreach name : vpmuctl_commands
@@ -51,8 +57,7 @@ vpmuctl_sources += configure_file(
     'entries': ', '.join(command_entries),
   })
 
-vpmuctl_libraries = [xen_abi_dep]
-foreach name : ['CLI11', 'fmt', 'libvirt', 'nlohmann_json', 'pugixml', 'spdlog', 'uuid', 'xencall']
+foreach name : vpmuctl_packages
   vpmuctl_libraries += dependency(name, method: 'pkg-config')
 endforeach
 
