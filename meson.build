@@ -7,6 +7,11 @@ project('vpmu', 'c', 'cpp',
 
 xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xen/abi', 'vpmu/include'))
 
+subdir('vpmu')
+if get_option('tests')
+  subdir('tests/unit')
+endif
+
 if get_option('tools')
   subdir('tools')
   if get_option('tests')

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+#include "fake_pmu.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace fake {
+namespace {
+
+constexpr uint32_t kLongCycles = 1U << 6;
+constexpr uint32_t kLongEvents = 1U << 7;
+
+bool set(uint64_t reg, unsigned place) { return ((reg >> place) & 1) != 0; }
+
+bool filter_passes(uint32_t type, Level level, bool has_el3) {
+  switch (level) {
+    case Level::kUser:
+      return set(type, 30) == (has_el3 && set(type, 28));
+    case Level::kKernel:
+      return set(type, 31) == (has_el3 && set(type, 29));
+    case Level::kHypervisor:
+      return set(type, 27);
+    case Level::kSecureKernel:
+      return has_el3 && !set(type, 31);
+    case Level::kMonitor:
+      return has_el3 && set(type, 31) == set(type, 26);
+  }
+  return false;
+}
+
+}  // namespace
+
+Pmu::Pmu(const Part& part)
+    : part_(part), enabled_(present()), overflowed_(present()), interrupts_(present()) {
+  values_.fill(0xbad0bad0);
+  types_.fill(kInstructions);
+}
+
+unsigned Pmu::selected_event_counter() const {
+  if (selected_ >= part_.counters) {
+    throw std::logic_error("the hypervisor reached a counter that the CPU lacks");
+  }
+  return selected_;
+}
+
+uint64_t Pmu::read(vpmu_arm_register reg) {
+  ++accesses_;
+  switch (reg) {
+    case VPMU_ARM_PMCR:
+      return 0x41010000 | part_.counters << 11 | control_ | (part_.has_aarch32 ? 0 : kLongCycles);
+    case VPMU_ARM_PMOVSCLR:
+      return overflowed_;
+    case VPMU_ARM_PMXEVCNTR:
+      return values_.at(selected_event_counter());
+    case VPMU_ARM_PMCCNTR:
+      return values_[kCycleCounter];
+    case VPMU_ARM_PMCEID0:  // Like QEMU's, it lacks CHAIN. The high half is junk before v3p1.
+      return uint64_t{1} << 36 | 1U << kCacheRefills | 1U << kInstructions | 1U << kCycles;
+    case VPMU_ARM_PMCEID1:
+      return 1U << 3;
+    case VPMU_ARM_PMMIR:
+      if (part_.version >= kV3p4) {
+        return 8;
+      }
+      [[fallthrough]];
+    default:
+      throw std::logic_error("the hypervisor read a register that the port does not offer");
+  }
+}
+
+void Pmu::write_control(uint64_t value) {
+  const uint32_t kept = 1 | kLongCycles | (part_.has_aarch32 ? 1U << 3 : 0) |
+                        (part_.has_el3 ? 1U << 5 : 0) | (part_.version >= kV3p5 ? kLongEvents : 0);
+  control_ = value & kept;
+  if (set(value, 1)) {
+    std::fill_n(values_.begin(), part_.counters, 0);
+  }
+  if (set(value, 2)) {
+    values_[kCycleCounter] = 0;
+  }
+}
+
+void Pmu::write(vpmu_arm_register reg, uint64_t value) {
+  ++accesses_;
+  const uint32_t named = value & present();
+  switch (reg) {
+    case VPMU_ARM_PMCR:
+      return write_control(value);
+    case VPMU_ARM_PMCNTENSET:
+      enabled_ |= named;
+      return;
+    case VPMU_ARM_PMCNTENCLR:
+      enabled_ &= ~named;
+      return;
+    case VPMU_ARM_PMOVSCLR:
+      overflowed_ &= ~named;
+      return;
+    case VPMU_ARM_PMINTENSET:
+      interrupts_ |= named;
+      return;
+    case VPMU_ARM_PMINTENCLR:
+      interrupts_ &= ~named;
+      return;
+    case VPMU_ARM_PMSELR:
+      pending_select_ = value & 31;
+      return;
+    case VPMU_ARM_PMXEVTYPER:
+      types_.at(selected_ == kCycleCounter ? selected_ : selected_event_counter()) = value;
+      return;
+    case VPMU_ARM_PMXEVCNTR:
+      values_.at(selected_event_counter()) = value & width_mask(selected_);
+      return;
+    case VPMU_ARM_PMCCNTR:
+      values_[kCycleCounter] = value;
+      return;
+    case VPMU_ARM_PMUSERENR:
+      user_enable_ = value;
+      return;
+    default:
+      throw std::logic_error("the hypervisor wrote a read-only register");
+  }
+}
+
+uint64_t Pmu::width_mask(unsigned slot) const {
+  return slot == kCycleCounter || part_.version >= kV3p5 ? UINT64_MAX : UINT32_MAX;
+}
+
+uint64_t Pmu::headroom(unsigned slot) const {
+  const bool wide = slot == kCycleCounter ? (control_ & kLongCycles) != 0 || !part_.has_aarch32
+                                          : (control_ & kLongEvents) != 0;
+  return ~values_.at(slot) & (wide ? UINT64_MAX : UINT32_MAX);
+}
+
+bool Pmu::counts(unsigned slot, Level level, std::optional<unsigned> event) const {
+  const unsigned selected = slot == kCycleCounter ? kCycles : types_.at(slot) & 0xffff;
+  return set(control_, 0) && set(enabled_, slot) && selected != kSoftwareIncrement &&
+         selected != kChain && event.value_or(selected) == selected &&
+         filter_passes(types_.at(slot), level, part_.has_el3);
+}
+
+void Pmu::count(Level level, uint64_t times, std::optional<unsigned> event) {
+  for (unsigned slot = 0; slot < values_.size(); ++slot) {
+    if (counts(slot, level, event)) {
+      overflowed_ |= times > headroom(slot) ? 1U << slot : 0;
+      values_.at(slot) = (values_.at(slot) + times) & width_mask(slot);
+    }
+  }
+}
+
+uint64_t Pmu::until_overflow(Level level, std::optional<unsigned> event) const {
+  uint64_t least = UINT64_MAX - 1;
+  for (unsigned slot = 0; slot < values_.size(); ++slot) {
+    if (counts(slot, level, event)) {
+      least = std::min(least, headroom(slot));
+    }
+  }
+  return least + 1;
+}
+
+}  // namespace fake
+
+uint64_t vpmu_port_now() { return fake::Pmu::now; }
+uint64_t vpmu_port_read(vpmu_arm_register reg) { return fake::Pmu::current->read(reg); }
+void vpmu_port_write(vpmu_arm_register reg, uint64_t value) {
+  fake::Pmu::current->write(reg, value);
+}
+void vpmu_port_barrier() { fake::Pmu::current->barrier(); }

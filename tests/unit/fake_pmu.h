@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT
+// One CPU's PMUv3 as the architecture describes it. It shares no definition with the library.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "vpmu-port.h"
+
+namespace fake {
+
+enum class Level { kUser, kKernel, kHypervisor, kSecureKernel, kMonitor };
+
+constexpr unsigned kSoftwareIncrement = 0x00;
+constexpr unsigned kCacheRefills = 0x03;
+constexpr unsigned kInstructions = 0x08;
+constexpr unsigned kCycles = 0x11;
+constexpr unsigned kChain = 0x1e;
+constexpr unsigned kCycleCounter = 31;
+
+constexpr uint8_t kV3 = 1;
+constexpr uint8_t kV3p1 = 4;
+constexpr uint8_t kV3p4 = 5;
+constexpr uint8_t kV3p5 = 6;
+
+constexpr uint64_t kClockHz = 1'000'000'000;
+
+struct Part {
+  uint8_t version = kV3;
+  unsigned counters = 6;
+  uint32_t midr = 0x411fd070;
+  bool has_el3 = false;
+  bool has_aarch32 = true;
+};
+
+class Pmu {
+ public:
+  // It comes out of reset with junk in every register that the architecture leaves unknown.
+  explicit Pmu(const Part& part);
+
+  // The port's accessors reach this one, and read this clock.
+  static inline Pmu* current = nullptr;
+  static inline uint64_t now = 0;
+
+  uint64_t read(vpmu_arm_register reg);
+  void write(vpmu_arm_register reg, uint64_t value);
+  void barrier() { selected_ = pending_select_; }
+
+  // `times` of one event, or of every event if none is named.
+  void count(Level level, uint64_t times, std::optional<unsigned> event = {});
+  uint64_t until_overflow(Level level, std::optional<unsigned> event = {}) const;
+
+  bool interrupting() const { return (control_ & 1) != 0 && (overflowed_ & interrupts_) != 0; }
+  const Part& part() const { return part_; }
+  uint32_t enabled() const { return enabled_; }
+  uint32_t type(unsigned slot) const { return types_.at(slot); }
+  uint64_t user_enable() const { return user_enable_; }
+  uint64_t accesses() const { return accesses_; }
+
+ private:
+  uint32_t present() const { return ((1U << part_.counters) - 1) | 1U << kCycleCounter; }
+  unsigned selected_event_counter() const;
+  uint64_t width_mask(unsigned slot) const;
+  uint64_t headroom(unsigned slot) const;
+  bool counts(unsigned slot, Level level, std::optional<unsigned> event) const;
+  void write_control(uint64_t value);
+
+  Part part_;
+  std::array<uint64_t, 32> values_{};
+  std::array<uint32_t, 32> types_{};
+  uint32_t control_ = 0;
+  uint32_t enabled_;
+  uint32_t overflowed_;
+  uint32_t interrupts_;
+  uint64_t user_enable_ = 0xf;
+  unsigned selected_ = 0;
+  unsigned pending_select_ = 0;  // A write to PMSELR takes effect at the next barrier.
+  uint64_t accesses_ = 0;
+};
+
+}  // namespace fake

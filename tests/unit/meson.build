@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: MIT
+
+test('library', executable('vpmu-test',
+  vpmu_arm_sources,
+  'access_test.cpp',
+  'control_test.cpp',
+  'counting_test.cpp',
+  'fake_host.cpp',
+  'fake_pmu.cpp',
+  'interrupt_test.cpp',
+  'policy_test.cpp',
+  'probe_test.cpp',
+  'rotation_test.cpp',
+  'world_switch_test.cpp',
+  include_directories: [vpmu_includes, include_directories('port')],
+  dependencies: dependency('gtest', main: true)))
+
+subdir('freestanding')

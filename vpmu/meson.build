@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+# A hypervisor compiles these sources itself, against its own vpmu-port.h.
+
+vpmu_arm_sources = files('arm/api.cpp', 'arm/trap.cpp', 'core/status.cpp')
+vpmu_includes = include_directories('.', 'include')
+vpmu_freestanding_args = [
+  '-ffreestanding', '-nostdinc++', '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics',
+  '-fno-stack-protector', '-fno-pic', '-fno-pie',
+]
+check_freestanding = [find_program('check-freestanding'), find_program('nm'), find_program('objdump')]
