@@ -5,6 +5,6 @@
 #include "host/xen.h"
 
 int main(int argc, char** argv) {
-  const auto xen = vpmuctl::make_xen(vpmuctl::privcmd_call());
+  const auto xen = vpmuctl::make_xen(vpmuctl::privcmd_access());
   return vpmuctl::run_program({*xen, std::cin, std::cout, std::cerr}, {argv + 1, argv + argc});
 }

@@ -27,6 +27,7 @@ vpmuctl_sources = files(
   'domain/transaction.cpp',
   'host/libvirt.cpp',
   'host/xen.cpp',
+  'host/xen_op.cpp',
   'host/xen_privcmd.cpp',
   'policy/arm_events.cpp',
   'policy/events.cpp',

@@ -144,5 +144,6 @@ def _vpmuctl() -> Path:
         shutil.rmtree(folder)
         shutil.rmtree(source)
 
-    sources = [*sorted(REPO.glob("meson*")), *cache.files_under(REPO / "tools", xen.PORT / "abi")]
+    sources = [*sorted(REPO.glob("meson*")), REPO / "vpmu/include/vpmu/ring.h",
+               *cache.files_under(REPO / "tools", xen.PORT / "abi")]
     return _archive("vpmuctl", sources, fill)

@@ -101,6 +101,52 @@ int guest_call(FakeXen::Guest& guest, xen_vpmu_op& op) {
   }
 }
 
+int break_call(FakeXen::Guest& guest, uint32_t cmd, xen_vpmu_break& request) {
+  if (cmd == XEN_VPMU_break_set) {
+    if (guest.domain.ref.domid == 0) {
+      return EDEADLK;
+    }
+    if (guest.breakpoint.state == XEN_VPMU_BREAK_ARMED) {
+      return EBUSY;
+    }
+    guest.breakpoint = request;
+    guest.breakpoint.state = XEN_VPMU_BREAK_ARMED;
+    return 0;
+  }
+  const bool unpause = (request.flags & XEN_VPMU_BREAK_UNPAUSE) != 0;
+  request = guest.breakpoint;
+  if (cmd == XEN_VPMU_break_clear) {
+    guest.unpaused = unpause && request.state == XEN_VPMU_BREAK_HIT;
+    guest.breakpoint.state = XEN_VPMU_BREAK_NONE;
+  }
+  return 0;
+}
+
+int usage_call(const FakeXen::Guest& guest, uint64_t now_ns, xen_vpmu_usage& request) {
+  if (request.keep_seconds == 0 || request.keep_seconds > XEN_VPMU_MAX_KEEP_SECONDS) {
+    return EINVAL;
+  }
+  request = guest.usage;
+  request.ref = guest.domain.ref;
+  request.serial = guest.serial;
+  request.now_ns = now_ns;
+  return 0;
+}
+
+std::optional<std::string> read_node(const std::map<uint16_t, FakeXen::Guest>& guests,
+                                     const std::string& path) {
+  for (const auto& [id, guest] : guests) {
+    const std::string home = "/local/domain/" + std::to_string(id);
+    if (!guest.name.empty() && path == home + "/name") {
+      return guest.name;
+    }
+    if (!guest.name.empty() && id != 0 && path == home + "/vm") {
+      return "/vm/" + format_uuid(std::to_array(guest.domain.ref.uuid));
+    }
+  }
+  return std::nullopt;
+}
+
 template <typename T>
 void append_bytes(std::string& text, const T& value) {
   text.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -108,7 +154,28 @@ void append_bytes(std::string& text, const T& value) {
 
 }  // namespace
 
+XenAccess FakeXen::access() {
+  return {[this](xen_vpmu_op& op) { return call(op); },
+          [this](uint64_t first, size_t frames, bool writable) {
+            return sampler.map(first, frames, writable);
+          },
+          [this](const std::string& path) {
+            const std::lock_guard lock(mutex);
+            return read_node(guests, path);
+          }};
+}
+
+void FakeXen::take(std::optional<uint16_t> domid, const FakeSample& sample) {
+  const std::lock_guard lock(mutex);
+  if (domid) {
+    sampler.take(guests.at(*domid).serial, guests.at(*domid).domain.ref, sample);
+  } else {
+    sampler.take(0, {}, sample);
+  }
+}
+
 int FakeXen::call(xen_vpmu_op& op) {
+  const std::lock_guard lock(mutex);
   if (const int error = intercept ? intercept(op) : 0) {
     return error;
   }
@@ -118,6 +185,9 @@ int FakeXen::call(xen_vpmu_op& op) {
   }
   if (op.cmd <= XEN_VPMU_next_assignment) {
     return table_call(table, op.cmd, op.u.assignment);
+  }
+  if (op.cmd >= XEN_VPMU_sampler_start && op.cmd <= XEN_VPMU_sampler_ring) {
+    return sampler.call(op);
   }
   const xen_vpmu_domain_ref& ref = op.u.domain.ref;
   const auto found = guests.lower_bound(ref.domid);
@@ -129,15 +199,22 @@ int FakeXen::call(xen_vpmu_op& op) {
     op.u.domain = guest.domain;
     return 0;
   }
+  if (op.cmd == XEN_VPMU_next_usage) {
+    return usage_call(guest, sampler.now_ns, op.u.usage);
+  }
   if (found->first != ref.domid ||
       std::to_array(ref.uuid) != std::to_array(guest.domain.ref.uuid)) {
     return ESRCH;
+  }
+  if (op.cmd >= XEN_VPMU_break_set && op.cmd <= XEN_VPMU_break_clear) {
+    return break_call(guest, op.cmd, op.u.breakpoint);
   }
   return guest.domain.state == XEN_VPMU_STATE_NONE ? ENXIO : guest_call(guest, op);
 }
 
 FakeXen::Guest& FakeXen::create(uint16_t id, const Uuid& uuid, uint32_t vcpus) {
   Guest& guest = guests[id];
+  guest.serial = ++last_serial;
   guest.domain.ref.domid = id;
   std::copy(uuid.begin(), uuid.end(), guest.domain.ref.uuid);
   guest.domain.nr_vcpus = vcpus;

@@ -5,9 +5,13 @@
 
 #include <functional>
 #include <map>
+#include <mutex>
+#include <string>
 #include <vector>
 
 #include "base/uuid.h"
+#include "fake_sampler.h"
+#include "host/xen.h"
 
 namespace vpmuctl {
 
@@ -18,11 +22,20 @@ struct FakeXen {
     xen_vpmu_domain domain{};
     std::vector<xen_vpmu_vcpu_stats> stats;
     std::vector<xen_vpmu_counters> counters;  // `actions` is the last call's.
+    uint32_t serial = 0;
+    std::string name;             // In xenstore, unless it is empty.
+    xen_vpmu_usage usage{};       // Only the totals are read.
+    xen_vpmu_break breakpoint{};  // Tests set `state` and `counted`.
+    bool unpaused = false;        // By XEN_VPMU_BREAK_UNPAUSE.
   };
 
   static constexpr uint32_t kDefaultIrqRate = 50000;
 
+  XenAccess access();
   int call(xen_vpmu_op& op);
+
+  // Takes a sample in a guest, or in the idle hypervisor, if the sampler runs.
+  void take(std::optional<uint16_t> domid, const FakeSample& sample);
 
   // With the policy that the table holds for the UUID.
   Guest& create(uint16_t id, const Uuid& uuid, uint32_t vcpus = 2);
@@ -32,6 +45,10 @@ struct FakeXen {
 
   std::map<Uuid, xen_vpmu_policy> table;
   std::map<uint16_t, Guest> guests;
+  FakeSampler sampler;
+  uint32_t last_serial = 0;
+  // Held by call() and take(), for tests with threads.
+  std::recursive_mutex mutex;
   // Sees each call first, and fails it by returning an errno value.
   std::function<int(xen_vpmu_op&)> intercept;
 };

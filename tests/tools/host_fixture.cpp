@@ -87,10 +87,13 @@ HostTest::HostTest()
   xen_.create(0, kNilUuid);
 }
 
-HostTest::~HostTest() { unlink(lock_path_.c_str()); }
+HostTest::~HostTest() {
+  unlink(lock_path_.c_str());
+  unlink((lock_path_ + ".sampler").c_str());
+}
 
 Result HostTest::run(const Words& words, const std::string& input) {
-  const auto xen = make_xen([this](xen_vpmu_op& op) { return xen_.call(op); });
+  const auto xen = make_xen(xen_.access());
   std::istringstream in(input);
   std::ostringstream out;
   std::ostringstream err;

@@ -1,16 +1,26 @@
 # SPDX-License-Identifier: MIT
 
+# FakeXen and HostTest, which the tests of the other folders use too.
+vpmuctl_test_args = ['-DVPMU_SOURCE_ROOT="@0@"'.format(meson.project_source_root())]
+vpmuctl_test_options = ['optimization=0']  # GoogleTest's macros are slow to optimize.
+vpmuctl_test_libraries = [vpmuctl_dep, dependency('gmock', main: true)]
+vpmuctl_test_dep = declare_dependency(
+  link_whole: static_library('vpmuctl-fakes', 'fake_sampler.cpp', 'fake_xen.cpp', 'host_fixture.cpp',
+    cpp_args: vpmuctl_test_args,
+    override_options: vpmuctl_test_options,
+    dependencies: vpmuctl_test_libraries),
+  include_directories: include_directories('.'),
+  compile_args: vpmuctl_test_args,
+  link_args: ['-Wl,--wrap=virDomainSetMetadata', '-Wl,--wrap=virConnectGetType'],
+  dependencies: vpmuctl_test_libraries)
+
 test('vpmuctl', executable('vpmuctl-test',
   'assign_test.cpp',
   'errors_test.cpp',
-  'fake_xen.cpp',
   'formats_test.cpp',
-  'host_fixture.cpp',
   'output_test.cpp',
-  cpp_args: '-DVPMU_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-  link_args: ['-Wl,--wrap=virDomainSetMetadata', '-Wl,--wrap=virConnectGetType'],
-  override_options: ['optimization=0'],  # GoogleTest's macros are slow to optimize.
-  dependencies: [vpmuctl_dep, dependency('gmock', main: true)]))
+  override_options: vpmuctl_test_options,
+  dependencies: vpmuctl_test_dep))
 
 test('vpmuctl completion', find_program('completion_test.bash'),
   args: [files('../../tools/completion.bash'), vpmuctl])

@@ -24,6 +24,8 @@ enum class Status {
   kDomainState = 11,
   kBusy = 12,
   kPartialChange = 13,
+  kCutShort = 14,
+  kNotReached = 15,
 };
 
 // Every failure is thrown as one of these, and only run_program() prints it.

@@ -7,7 +7,6 @@
 #include "domain/domain.h"
 
 namespace vpmuctl {
-namespace {
 
 std::string libvirt_uri(const Arguments& arguments, const char* fallback) {
   if (arguments.has("--connect") && !arguments.text("--connect").empty()) {
@@ -20,8 +19,6 @@ std::string libvirt_uri(const Arguments& arguments, const char* fallback) {
   }
   return fallback;
 }
-
-}  // namespace
 
 std::optional<uint64_t> Arguments::number(const std::string& name) const {
   return has(name) ? std::optional(require_number(name, text(name))) : std::nullopt;

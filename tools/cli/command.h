@@ -74,6 +74,9 @@ const std::vector<Command>& commands();
 const std::vector<Parameter>& global_options();
 Parameter domain_operand();
 
+// The connection that the global options or the environment name, or else `fallback`.
+std::string libvirt_uri(const Arguments& arguments, const char* fallback);
+
 // Connects as the global options say.
 Inventory open_inventory(const Environment& environment, const Arguments& arguments);
 

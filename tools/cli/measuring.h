@@ -22,8 +22,11 @@ EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& 
 // The file whose lock shows that the sampler's owner is alive.
 std::string sampler_lock_path(const Environment& environment);
 
-// An option's value in seconds, which may have a fraction.
+// An option's value in seconds, which may have a fraction or a unit: "2.5", "100ms", "5m".
 std::optional<std::chrono::nanoseconds> seconds_option(const Arguments& arguments,
                                                        const std::string& name);
+
+// An option's value above 0, which may have separators or a multiplier: "1,000,000", "10k", "2.5G".
+std::optional<uint64_t> count_option(const Arguments& arguments, const std::string& name);
 
 }  // namespace vpmuctl

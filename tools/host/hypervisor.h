@@ -55,6 +55,8 @@ struct CounterActions {
   bool start = false;
 };
 
+class Profiler;
+
 // A hypervisor with vpmu, on this host.  A call that fails throws Error and changes nothing.
 class Hypervisor {
  public:
@@ -68,6 +70,7 @@ class Hypervisor {
 
   virtual Traits traits() const = 0;
   virtual HostPmu host() = 0;
+  virtual Profiler& profiler() = 0;
 
   // The table that gives a domain its policy when it is created.  No policy means no entry.
   virtual std::map<Uuid, Policy> assignments() = 0;

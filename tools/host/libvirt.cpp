@@ -91,6 +91,12 @@ bool LibvirtDomain::persistent() const {
   return result != 0;
 }
 
+void LibvirtDomain::suspend() const {
+  if (virDomainSuspend(domain_.get()) < 0) {
+    throw last_error("suspend " + quote_if_needed(name()));
+  }
+}
+
 std::optional<std::string> LibvirtDomain::metadata(Definition definition) const {
   if (definition == Definition::kReboot) {
     const Malloced<char> whole(virDomainGetXMLDesc(domain_.get(), VIR_DOMAIN_XML_INACTIVE));

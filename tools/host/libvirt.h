@@ -30,6 +30,8 @@ class LibvirtDomain {
   std::optional<uint32_t> id() const;  // At the time of the lookup, if it was running.
   bool persistent() const;
 
+  void suspend() const;
+
   // vpmu's element only.
   std::optional<std::string> metadata(Definition definition) const;
   void set_metadata(Definition definition, const std::optional<std::string>& xml) const;

@@ -5,58 +5,20 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 
 #include "base/error.h"
-#include "base/log.h"
+#include "host/xen_op.h"
+#include "host/xen_profiler.h"
 
 namespace vpmuctl {
 namespace {
 
 static_assert(kCycleCounter == XEN_VPMU_CYCLE_COUNTER);
 
-Error explain(int error, const xen_vpmu_op& op) {
-  switch (error) {
-    case ENOSYS:
-      return {Status::kNoVpmu, "this Xen has no vpmu; boot one built with CONFIG_VPMU"};
-    case ENODEV:
-      return {Status::kNoVpmu, "Xen found no usable PMU on this host; see 'xl dmesg'"};
-    case EPERM:
-      return {Status::kPermission,
-              "no permission: Xen takes vpmu calls from the control domain only"};
-    case EACCES:
-      return {Status::kAbiVersion, "Xen's vpmu ABI is version {}, and this vpmuctl's is version {}",
-              op.version, XEN_VPMU_VERSION};
-    case EOPNOTSUPP:
-      return {Status::kAbiVersion, "Xen's vpmu ABI lacks command {}; upgrade Xen", op.cmd};
-    case ENOSPC:
-      return {Status::kLimit, "Xen's table is full at {} assignments", XEN_VPMU_MAX_ASSIGNMENTS};
-    case ESRCH:
-      return {Status::kDomainState, "the domain stopped or rebooted meanwhile; try again"};
-    default:
-      return {Status::kFailed, "Xen refused vpmu command {}: {}", op.cmd, std::strerror(error)};
-  }
-}
-
-xen_vpmu_op make_op(uint32_t cmd) {
-  xen_vpmu_op op;
-  std::memset(&op, 0, sizeof op);  // An initializer would cover the union's first member only.
-  op.version = XEN_VPMU_VERSION;
-  op.cmd = cmd;
-  return op;
-}
-
 xen_vpmu_op make_assignment_op(uint32_t cmd, const Uuid& uuid) {
   xen_vpmu_op op = make_op(cmd);
   std::copy(uuid.begin(), uuid.end(), op.u.assignment.uuid);
   return op;
-}
-
-xen_vpmu_domain_ref to_abi(const RunningDomain& domain) {
-  xen_vpmu_domain_ref ref{};
-  std::copy(domain.uuid.begin(), domain.uuid.end(), ref.uuid);
-  ref.domid = domain.id;
-  return ref;
 }
 
 // The policy has passed check_policy(), so it fits.
@@ -126,9 +88,12 @@ void decode_pmceid(const xen_vpmu_info& info, HostPmu& host) {
 
 class Xen final : public Hypervisor {
  public:
-  explicit Xen(XenCall call) : call_(std::move(call)) {}
+  explicit Xen(const XenAccess& access)
+      : call_(access.call), profiler_(make_xen_profiler(access)) {}
 
   Traits traits() const override { return {"xen:///system", "Xen", arm_events()}; }
+
+  Profiler& profiler() override { return *profiler_; }
 
   HostPmu host() override {
     xen_vpmu_op op = make_op(XEN_VPMU_get_info);
@@ -245,22 +210,16 @@ class Xen final : public Hypervisor {
 
  private:
   // Returns false for the one error that is an answer rather than a failure.
-  bool call(xen_vpmu_op& op, int absent = 0) {
-    const int error = call_(op);
-    log_debug(fmt::format("Xen: vpmu command {}: {}", op.cmd, std::strerror(error)));
-    if (error != 0 && error != absent) {
-      throw explain(error, op);
-    }
-    return error == 0;
-  }
+  bool call(xen_vpmu_op& op, int absent = 0) { return call_xen(call_, op, {absent}) == 0; }
 
   XenCall call_;
+  std::unique_ptr<Profiler> profiler_;
 };
 
 }  // namespace
 
-std::unique_ptr<Hypervisor> make_xen(XenCall call) {
-  return std::make_unique<Xen>(std::move(call));
+std::unique_ptr<Hypervisor> make_xen(const XenAccess& access) {
+  return std::make_unique<Xen>(access);
 }
 
 }  // namespace vpmuctl

@@ -3,6 +3,8 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "host/hypervisor.h"
 
@@ -13,9 +15,20 @@ namespace vpmuctl {
 // Makes the control hypercall, and returns 0 or an errno value.
 using XenCall = std::function<int(xen_vpmu_op&)>;
 
-// Through the privcmd device, which the first call opens.
-XenCall privcmd_call();
+inline constexpr size_t kXenFrameSize = 4096;
 
-std::unique_ptr<Hypervisor> make_xen(XenCall call);
+// The ways into Xen, which tests replace.
+struct XenAccess {
+  XenCall call;
+  // Maps consecutive frames of Xen's own memory for as long as the result lives, or throws.
+  std::function<std::shared_ptr<void>(uint64_t first, size_t frames, bool writable)> map;
+  // A node of xenstore, if there is one and xenstored runs.
+  std::function<std::optional<std::string>(const std::string& path)> read;
+};
+
+// Through the privcmd device, which the first call opens.
+XenAccess privcmd_access();
+
+std::unique_ptr<Hypervisor> make_xen(const XenAccess& access);
 
 }  // namespace vpmuctl

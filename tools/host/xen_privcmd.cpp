@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: MIT
+#include <sys/mman.h>
+#include <unistd.h>
 #include <vpmu-control.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
+#include <numeric>
 
 extern "C" {
 #include <xencall.h>
+#include <xenforeignmemory.h>
+#include <xenstore.h>
 #include <xentoollog.h>
 }
 
@@ -50,8 +56,6 @@ int hypercall(xencall_handle* handle, xen_vpmu_op& op) {
   return error;
 }
 
-}  // namespace
-
 XenCall privcmd_call() {
   return [handle = std::shared_ptr<xencall_handle>()](xen_vpmu_op& op) mutable {
     if (!handle) {
@@ -60,5 +64,37 @@ XenCall privcmd_call() {
     return hypercall(handle.get(), op);
   };
 }
+
+std::shared_ptr<void> map_frames(uint64_t first, size_t frames, bool writable) {
+  const std::shared_ptr<xenforeignmemory_handle> handle(xenforeignmemory_open(&silent_logger, 0),
+                                                        xenforeignmemory_close);
+  std::vector<xen_pfn_t> numbers(frames);
+  std::iota(numbers.begin(), numbers.end(), first);
+  void* memory = handle ? xenforeignmemory_map(handle.get(), DOMID_XEN,
+                                               PROT_READ | (writable ? PROT_WRITE : 0), frames,
+                                               numbers.data(), nullptr)
+                        : nullptr;
+  if (memory == nullptr) {
+    throw Error(Status::kFailed, "cannot map Xen's sample ring: {}", std::strerror(errno));
+  }
+  return {memory,
+          [handle, frames](void* mapped) { xenforeignmemory_unmap(handle.get(), mapped, frames); }};
+}
+
+std::optional<std::string> read_xenstore(const std::string& path) {
+  // Without the daemon's socket, the library asks the kernel, which waits for a daemon for ever.
+  if (access(xs_daemon_socket(), F_OK) != 0) {
+    return std::nullopt;
+  }
+  const std::unique_ptr<xs_handle, decltype(&xs_close)> store(xs_open(0), xs_close);
+  unsigned size = 0;
+  const std::unique_ptr<void, decltype(&std::free)> value(
+      store ? xs_read(store.get(), XBT_NULL, path.c_str(), &size) : nullptr, std::free);
+  return value ? std::optional(std::string(static_cast<char*>(value.get()), size)) : std::nullopt;
+}
+
+}  // namespace
+
+XenAccess privcmd_access() { return {privcmd_call(), map_frames, read_xenstore}; }
 
 }  // namespace vpmuctl

@@ -21,6 +21,11 @@ class Directory {
 
   std::string name(uint32_t id, const Uuid& uuid) const;
 
+  // The same, without the last resort.
+  std::optional<std::string> known_name(uint32_t id, const Uuid& uuid) const;
+
+  static std::string nameless(uint32_t id) { return "domain-" + std::to_string(id); }
+
   // By id, UUID or name.  Throws if there is no such domain, or it is not running.
   RunningDomain find(const std::string& domain) const;
 

@@ -21,6 +21,7 @@ struct SamplingTotals {
   uint64_t throttled = 0;  // Of those delivered.
   uint64_t spurious = 0;
   uint64_t duration_ns = 0;
+  bool lapsed = false;  // The lease ran out, so the figures end at the last poll() before that.
 };
 
 // Owns the host's sampler from its construction to its destruction.  Use it on one thread.

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+#include "base/file.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string resolve(const std::string& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (path.empty() || path == "-" || (fs::exists(status) && !fs::is_regular_file(status))) {
+    throw Error(Status::kUsage, "the output must be a regular file, which {} is not", quote(path));
+  }
+  const fs::path target = fs::weakly_canonical(path, error);
+  if (error) {
+    throw file_error("create", path, error.value());
+  }
+  return target;
+}
+
+}  // namespace
+
+Error file_error(std::string_view action, const std::string& path, int error) {
+  return {error == EACCES ? Status::kPermission : Status::kFailed, "cannot {} {}: {}", action,
+          quote_if_needed(path), std::strerror(error)};
+}
+
+OutputFile::OutputFile(const std::string& path)
+    : path_(path),
+      target_(resolve(path)),
+      temporary_(fs::path(target_).replace_filename(".vpmuctl-XXXXXX")),
+      fd_(mkostemp(temporary_.data(), O_CLOEXEC)) {
+  if (fd_.get() < 0) {
+    throw file_error("create", path_, errno);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // So that 'ulimit -f' is one more way to be full.
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) {
+    unlink(temporary_.c_str());
+  }
+}
+
+OutputFile::Written OutputFile::write_at(uint64_t offset, std::string_view bytes) const {
+  size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t result = pwrite(fd_.get(), bytes.data() + done, bytes.size() - done,
+                                  static_cast<off_t>(offset + done));
+    if (result < 0) {
+      return {done, errno};
+    }
+    done += result;
+  }
+  return {done, 0};
+}
+
+void OutputFile::truncate(uint64_t size) const {
+  if (ftruncate(fd_.get(), static_cast<off_t>(size)) != 0) {
+    throw file_error("truncate", path_, errno);
+  }
+}
+
+void OutputFile::publish() {
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    throw file_error("create", path_, errno);
+  }
+  temporary_.clear();
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include "cli/measuring.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+// Of the events that one name stands for, one that the CPU declares, or else one that it may have.
+Event choose(const EventSet& candidates, const HostPmu& host, const std::string& name) {
+  for (const Event event : candidates) {
+    if (host.implemented.contains(event)) {
+      return event;
+    }
+  }
+  for (const Event event : candidates) {
+    if (!host.declarable.contains(event) && event <= host.max_event) {
+      return event;
+    }
+  }
+  throw Error(Status::kUnknownEvent, "this CPU does not implement {}; see 'vpmuctl events'", name);
+}
+
+void apply_modifiers(const std::string& modifiers, EventSelection& selection) {
+  if (modifiers.empty() || modifiers.find_first_not_of("ukh") != std::string::npos) {
+    throw Error(Status::kUsage,
+                "an event's modifiers are u (user), k (kernel) and h (hypervisor), not {}",
+                quote(modifiers));
+  }
+  selection.name += ':';
+  for (const auto& [letter, mode] :
+       {std::pair{'u', &selection.user}, {'k', &selection.kernel}, {'h', &selection.hypervisor}}) {
+    *mode = modifiers.find(letter) != std::string::npos;
+    selection.name.append(*mode ? 1 : 0, letter);
+  }
+}
+
+// A decimal number, times the factor of the unit that follows it.
+std::optional<double> parse_quantity(const std::string& text,
+                                     const std::map<std::string, double>& units) {
+  double value = 0;
+  const std::string_view trimmed = trim(text);
+  const auto [end, error] = std::from_chars(trimmed.begin(), trimmed.end(), value);
+  const auto unit = units.find(lower(trim({end, trimmed.end()})));
+  if (error != std::errc() || unit == units.end() || !std::isfinite(value)) {
+    return std::nullopt;
+  }
+  return value * unit->second;
+}
+
+// "1,000" and "1_000", but not the "1,5" of those who write a decimal comma.
+std::string without_separators(std::string text) {
+  for (size_t at = text.find_first_of(",_"); at != std::string::npos;
+       at = text.find_first_of(",_", at)) {
+    if (std::min(text.find_first_not_of("0123456789", at + 1), text.size()) != at + 4) {
+      break;
+    }
+    text.erase(at, 1);
+  }
+  return text;
+}
+
+std::optional<uint64_t> parse_count(const std::string& text) {
+  if (const auto exact = parse_number(text)) {
+    return exact;
+  }
+  const auto value = parse_quantity(
+      text, {{"", 1}, {"hz", 1}, {"k", 1e3}, {"khz", 1e3}, {"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
+  if (!value || *value < 0 || *value >= 0x1p64 || std::abs(*value - std::round(*value)) > 1e-3) {
+    return std::nullopt;
+  }
+  return static_cast<uint64_t>(std::round(*value));
+}
+
+}  // namespace
+
+Directory open_directory(const Environment& environment, const Arguments& arguments) {
+  Hypervisor& hypervisor = environment.hypervisor;
+  hypervisor.host();  // Its error is the more basic one.
+  if (!arguments.has("--no-libvirt")) {
+    const Hypervisor::Traits traits = hypervisor.traits();
+    try {
+      return {hypervisor,
+              Libvirt(libvirt_uri(arguments, traits.libvirt_uri), traits.libvirt_driver)};
+    } catch (const Error& error) {
+      if (arguments.has("--connect") || error.status() != Status::kNoLibvirt) {
+        throw;
+      }
+      log_debug(error.what());
+    }
+  }
+  return {hypervisor, std::nullopt};
+}
+
+EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& text) {
+  const size_t colon = text.find(':');
+  const std::vector<std::string> names = split_list(text.substr(0, colon));
+  if (names.size() != 1 || text.find(',') != std::string::npos) {
+    throw Error(Status::kUsage, "give one event, not {}", quote(text));
+  }
+  const EventCatalog& catalog = hypervisor.traits().events;
+  const EventSet candidates = catalog.parse(names[0]);
+  const bool numeric = parse_number(names[0]) || parse_number("0x" + names[0].substr(1));
+  EventSelection selection;
+  selection.name = lower(numeric ? catalog.name_or_number(*candidates.begin()) : names[0]);
+  selection.event = choose(candidates, hypervisor.host(), selection.name);
+  if (colon != std::string::npos) {
+    apply_modifiers(lower(trim(text.substr(colon + 1))), selection);
+  }
+  return selection;
+}
+
+std::string sampler_lock_path(const Environment& environment) {
+  return environment.lock_path + ".sampler";
+}
+
+std::optional<std::chrono::nanoseconds> seconds_option(const Arguments& arguments,
+                                                       const std::string& name) {
+  constexpr double kYear = 365 * 24 * 3600;
+  if (!arguments.has(name)) {
+    return std::nullopt;
+  }
+  const auto seconds = parse_quantity(
+      arguments.text(name), {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
+  if (!seconds || *seconds < 1e-3 || *seconds > kYear) {
+    throw Error(Status::kUsage,
+                "{} needs a time from 1ms to a year, such as 2.5, 100ms or 5m, not {}", name,
+                quote(arguments.text(name)));
+  }
+  return std::chrono::nanoseconds(std::llround(*seconds * 1e9));
+}
+
+std::optional<uint64_t> count_option(const Arguments& arguments, const std::string& name) {
+  if (!arguments.has(name)) {
+    return std::nullopt;
+  }
+  const auto count = parse_count(without_separators(arguments.text(name)));
+  if (!count || *count == 0) {
+    throw Error(Status::kUsage,
+                "{} needs a whole number above 0, such as 5000, 10k or 2.5G, not {}", name,
+                quote(arguments.text(name)));
+  }
+  return count;
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT
+#include "host/xen_profiler.h"
+
+#include <vpmu/ring.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <limits>
+
+#include "base/error.h"
+#include "host/xen_op.h"
+
+namespace vpmuctl {
+namespace {
+
+uint32_t modes(const EventSelection& event) {
+  return (event.hypervisor ? 1U << VPMU_MODE_HYPERVISOR : 0) |
+         (event.kernel ? 1U << VPMU_MODE_KERNEL : 0) | (event.user ? 1U << VPMU_MODE_USER : 0);
+}
+
+Error missing(const EventSelection& event) {
+  return {Status::kUnknownEvent, "this CPU cannot count {} for the host; see 'vpmuctl events'",
+          event.name};
+}
+
+void check_limits(const SamplingOptions& options) {
+  if (options.period > XEN_VPMU_MAX_PERIOD) {
+    throw Error(Status::kLimit, "a period of {} {} is too large; the most is {}", options.period,
+                options.event.name, XEN_VPMU_MAX_PERIOD);
+  }
+  if (options.frequency > XEN_VPMU_MAX_FREQUENCY) {
+    throw Error(Status::kLimit, "a frequency of {} Hz is too high; the most is {}",
+                options.frequency, XEN_VPMU_MAX_FREQUENCY);
+  }
+}
+
+// What is left to go wrong after check_limits() depends on the CPU's clock.
+Error out_of_range(const SamplingOptions& options) {
+  if (options.period != 0) {
+    return {Status::kLimit, "a period of {} {} is too small: it means over {} samples a second",
+            options.period, options.event.name, XEN_VPMU_MAX_FREQUENCY};
+  }
+  return {Status::kLimit, "a frequency of {} Hz is too low: it means a period of over {} {}",
+          options.frequency, XEN_VPMU_MAX_PERIOD, options.event.name};
+}
+
+BreakStatus from_abi(const xen_vpmu_break& abi) {
+  const BreakState state = abi.state == XEN_VPMU_BREAK_ARMED       ? BreakState::kArmed
+                           : abi.state == XEN_VPMU_BREAK_HIT       ? BreakState::kHit
+                           : abi.state == XEN_VPMU_BREAK_DISPLACED ? BreakState::kDisplaced
+                                                                   : BreakState::kNone;
+  return {state, abi.counted};
+}
+
+xen_vpmu_op make_break_op(uint32_t cmd, const RunningDomain& domain) {
+  xen_vpmu_op op = make_op(cmd);
+  op.u.breakpoint.ref = to_abi(domain);
+  return op;
+}
+
+class XenProfiler final : public Profiler {
+ public:
+  explicit XenProfiler(XenAccess access) : xen_(std::move(access)) {}
+
+  std::optional<SamplerToken> start_sampler(const SamplingOptions& options,
+                                            const SamplerOwner& owner,
+                                            SamplerToken dead_owner) override {
+    check_limits(options);
+    xen_vpmu_op op = make_op(XEN_VPMU_sampler_start);
+    xen_vpmu_sampler& abi = op.u.sampler;
+    abi.token = dead_owner;
+    abi.period = options.period;
+    abi.frequency = options.frequency;
+    abi.event = options.event.event;
+    abi.modes = modes(options.event);
+    abi.flags = options.call_chains ? XEN_VPMU_SAMPLER_CALL_CHAINS : 0;
+    if (options.domain) {
+      abi.flags |= XEN_VPMU_SAMPLER_ONE_DOMAIN;
+      abi.domain = to_abi(*options.domain);
+    }
+    abi.owner.pid = owner.pid;
+    owner.name.copy(abi.owner.name, sizeof abi.owner.name);
+    switch (call_xen(xen_.call, op, {EBUSY, ENOENT, ERANGE})) {
+      case EBUSY:
+        return std::nullopt;
+      case ENOENT:
+        throw missing(options.event);
+      case ERANGE:
+        throw out_of_range(options);
+      default:
+        return abi.token;
+    }
+  }
+
+  SamplerStatus sampler_status(SamplerToken token) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_sampler_status);
+    xen_vpmu_sampler_status& abi = op.u.sampler_status;
+    abi.token = token;
+    call_xen(xen_.call, op);
+    const std::string name(abi.owner.name, strnlen(abi.owner.name, sizeof abi.owner.name));
+    return {.owned = abi.state != XEN_VPMU_SAMPLER_FREE,
+            .token = abi.token,
+            .owner = {abi.owner.pid, name},
+            .taken = abi.taken,
+            .lost = abi.lost,
+            .spurious = abi.spurious,
+            .now = abi.now,
+            .clock_hz = abi.clock_hz,
+            .cpu_ids = abi.nr_cpu_ids};
+  }
+
+  bool stop_sampler(SamplerToken token) override { return as_owner(XEN_VPMU_sampler_stop, token); }
+
+  bool release_sampler(SamplerToken token) override {
+    return as_owner(XEN_VPMU_sampler_release, token);
+  }
+
+  std::vector<MappedRing> map_rings() override {
+    std::vector<MappedRing> rings;
+    const uint32_t cpu_ids = sampler_status(0).cpu_ids;
+    for (uint32_t cpu = 0; cpu < cpu_ids; ++cpu) {
+      xen_vpmu_op op = make_op(XEN_VPMU_sampler_ring);
+      op.u.sampler_ring.cpu = cpu;
+      if (call_xen(xen_.call, op, {ENOENT}) == 0) {
+        rings.push_back(map_ring(cpu, op.u.sampler_ring));
+      }
+    }
+    return rings;
+  }
+
+  std::vector<UsageReading> usage(std::chrono::seconds keep) override {
+    std::vector<UsageReading> readings;
+    for (;;) {
+      xen_vpmu_op op = make_op(XEN_VPMU_next_usage);
+      xen_vpmu_usage& abi = op.u.usage;
+      abi.ref.domid = readings.empty() ? 0 : readings.back().id + 1;
+      abi.keep_seconds = std::clamp<int64_t>(keep.count(), 1, XEN_VPMU_MAX_KEEP_SECONDS);
+      if (call_xen(xen_.call, op, {ESRCH}) != 0) {
+        return readings;
+      }
+      readings.push_back(
+          {abi.serial,
+           abi.ref.domid,
+           std::to_array(abi.ref.uuid),
+           abi.now_ns,
+           {abi.running_ns, abi.cycles, abi.instructions, abi.cycles_ns, abi.instructions_ns}});
+    }
+  }
+
+  void set_break(const RunningDomain& domain, const EventSelection& event,
+                 uint64_t after) override {
+    if (constexpr uint64_t kMost = std::numeric_limits<int64_t>::max(); after > kMost) {
+      throw Error(Status::kLimit, "{} {} are too many; the most is {}", after, event.name, kMost);
+    }
+    xen_vpmu_op op = make_break_op(XEN_VPMU_break_set, domain);
+    op.u.breakpoint.after = after;
+    op.u.breakpoint.event = event.event;
+    op.u.breakpoint.modes = modes(event) & ~(1U << VPMU_MODE_HYPERVISOR);
+    switch (call_xen(xen_.call, op, {EBUSY, ENOSPC, ENOENT, EDEADLK})) {
+      case EBUSY:
+        throw Error(Status::kBusy,
+                    "the domain has a breakpoint already; if its vpmuctl was killed, it lapses "
+                    "within {} seconds",
+                    XEN_VPMU_LEASE_SECONDS);
+      case ENOSPC:
+        throw Error(Status::kDomainState, "the guest holds every counter that could count {}",
+                    event.name);
+      case ENOENT:
+        throw missing(event);
+      case EDEADLK:
+        throw Error(Status::kDomainState, "vpmuctl runs in this domain, so it cannot be paused");
+      default:
+        return;
+    }
+  }
+
+  BreakStatus break_status(const RunningDomain& domain) override {
+    xen_vpmu_op op = make_break_op(XEN_VPMU_break_get, domain);
+    call_xen(xen_.call, op);
+    return from_abi(op.u.breakpoint);
+  }
+
+  BreakStatus clear_break(const RunningDomain& domain, bool unpause) override {
+    xen_vpmu_op op = make_break_op(XEN_VPMU_break_clear, domain);
+    op.u.breakpoint.flags = unpause ? XEN_VPMU_BREAK_UNPAUSE : 0;
+    call_xen(xen_.call, op);
+    return from_abi(op.u.breakpoint);
+  }
+
+  std::optional<std::string> toolstack_name(uint32_t id, const Uuid& uuid) override {
+    const std::string home = fmt::format("/local/domain/{}", id);
+    const std::optional<std::string> name = xen_.read(home + "/name");
+    // Read second, so that it shows if the id has passed to another domain before or meanwhile.
+    const bool same = id == 0 || xen_.read(home + "/vm") == "/vm/" + format_uuid(uuid);
+    return same ? name : std::nullopt;
+  }
+
+ private:
+  bool as_owner(uint32_t cmd, SamplerToken token) const {
+    xen_vpmu_op op = make_op(cmd);
+    op.u.sampler.token = token;
+    return call_xen(xen_.call, op, {ENXIO}) == 0;
+  }
+
+  MappedRing map_ring(uint32_t cpu, const xen_vpmu_sampler_ring& abi) const {
+    const auto header = xen_.map(abi.header_frame, 1, /*writable=*/true);
+    const auto data = xen_.map(abi.first_data_frame, abi.data_frames, /*writable=*/false);
+    const size_t words = abi.data_frames * kXenFrameSize / sizeof(uint64_t);
+    return {cpu,
+            static_cast<vpmu_ring*>(header.get()),
+            {static_cast<const uint64_t*>(data.get()), words},
+            std::make_shared<std::array<std::shared_ptr<void>, 2>>(std::array{header, data})};
+  }
+
+  XenAccess xen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Profiler> make_xen_profiler(const XenAccess& access) {
+  return std::make_unique<XenProfiler>(access);
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+#include "profile/sampler_claim.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace vpmuctl {
+
+// Mode 0600, since anyone who can open the file can hold the lock.
+SamplerClaim::SamplerClaim(Profiler& profiler, const SamplingOptions& options,
+                           const std::string& owner, const std::string& lock_path)
+    : profiler_(profiler),
+      file_(open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)) {
+  if (file_.get() < 0) {
+    throw file_error("open", lock_path, errno);
+  }
+  SamplerToken dead = 0;
+  if (!try_lock() || pread(file_.get(), &dead, sizeof dead, 0) != sizeof dead) {
+    dead = 0;
+  }
+  // Even without the lock: its holder may have been suspended for longer than its lease.
+  const auto token =
+      profiler.start_sampler(options, {static_cast<uint32_t>(getpid()), owner}, dead);
+  if (!token) {
+    const SamplerOwner other = profiler.sampler_status(0).owner;
+    throw Error(Status::kBusy, "the sampler is busy: {} (pid {}) owns it", quote(other.name),
+                other.pid);
+  }
+  token_ = *token;
+  if (locked_) {
+    store_token();
+  }
+}
+
+SamplerClaim::~SamplerClaim() {
+  try {
+    if (profiler_.stop_sampler(token_)) {
+      profiler_.release_sampler(token_);
+    }
+  } catch (const std::exception& error) {
+    log_warning(error.what());
+  }
+}
+
+std::optional<SamplerStatus> SamplerClaim::renew() {
+  SamplerStatus status = profiler_.sampler_status(token_);
+  if (!status.owned || status.token != token_) {
+    return std::nullopt;
+  }
+  if (!locked_ && try_lock()) {
+    store_token();
+  }
+  return status;
+}
+
+bool SamplerClaim::try_lock() {
+  locked_ = flock(file_.get(), LOCK_EX | LOCK_NB) == 0;
+  return locked_;
+}
+
+void SamplerClaim::store_token() const {
+  if (pwrite(file_.get(), &token_, sizeof token_, 0) != sizeof token_) {
+    log_warning("cannot store the sampler's token; if killed, we keep the sampler for a minute");
+  }
+}
+
+}  // namespace vpmuctl

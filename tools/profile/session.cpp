@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: MIT
+#include "profile/session.h"
+
+#include <vpmu/ring.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <unordered_set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "profile/ring_reader.h"
+#include "profile/sampler_claim.h"
+
+namespace vpmuctl {
+namespace {
+
+using Words = std::span<const uint64_t>;
+using Names = std::map<std::pair<uint32_t, Uuid>, std::string>;
+
+static_assert(static_cast<int>(Mode::kHypervisor) == VPMU_MODE_HYPERVISOR &&
+              static_cast<int>(Mode::kKernel) == VPMU_MODE_KERNEL &&
+              static_cast<int>(Mode::kUser) == VPMU_MODE_USER);
+
+// What a period is taken to give at worst, since only the hypervisor knows.
+constexpr uint64_t kHighestFrequency = 50000;
+
+template <typename Record>
+constexpr size_t kWordsOf = sizeof(Record) / sizeof(uint64_t);
+
+Error damaged(uint32_t cpu, std::string_view what) {
+  return {Status::kFailed, "CPU {}'s sample ring is damaged: {}", cpu, what};
+}
+
+template <typename Record>
+Record load(uint32_t cpu, Words words) {
+  if (words.size() < kWordsOf<Record>) {
+    throw damaged(cpu, "a record is too short");
+  }
+  Record record;
+  std::memcpy(&record, words.data(), sizeof record);
+  return record;
+}
+
+// A domain may be gone by the time that its first sample is read.
+Names running_names(const Directory& directory) {
+  Names names;
+  for (const RunningDomain& domain : directory.hypervisor().domains()) {
+    if (const auto name = directory.known_name(domain.id, domain.uuid)) {
+      names[{domain.id, domain.uuid}] = *name;
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+class SamplingSession::State {
+ public:
+  State(const Directory& directory, const SamplingOptions& options, const std::string& owner,
+        const std::string& lock_path)
+      : directory_(directory),
+        options_(options),
+        names_(running_names(directory)),
+        claim_(directory.hypervisor().profiler(), options, owner, lock_path) {
+    if (!renew()) {
+      throw Error(Status::kBusy, "the sampler was taken away as soon as it had started");
+    }
+    start_ = status_.now;
+    for (MappedRing& ring : directory.hypervisor().profiler().map_rings()) {
+      rings_.emplace_back(std::move(ring));
+      buffer_.resize(std::max(buffer_.size(), rings_.back().capacity()));
+    }
+  }
+
+  // Half the time in which the longest samples fill a ring.
+  std::chrono::milliseconds poll_interval() const {
+    const uint64_t words = kWordsOf<vpmu_guest_record> + kWordsOf<vpmu_sample_record> +
+                           (options_.call_chains ? VPMU_MAX_FRAMES : 1);
+    const uint64_t hz = options_.frequency != 0 ? options_.frequency : kHighestFrequency;
+    return std::chrono::milliseconds(
+        std::clamp<uint64_t>(buffer_.size() * 1000 / (2 * words * hz), 2, 100));
+  }
+
+  bool poll(SampleSink& sink) {
+    for (RingReader& ring : rings_) {
+      const Words records = ring.peek(buffer_);
+      // After the copy, to be sure that these samples were ours.
+      if (!renew()) {
+        return false;
+      }
+      ring.consume(records.size());
+      if (records.size() > fullest_.words) {
+        fullest_ = {ring.cpu(), records.size()};
+      }
+      deliver(ring.cpu(), records, sink);
+    }
+    return !totals_.lapsed;
+  }
+
+  SamplingTotals finish(SampleSink& sink) {
+    claim_.stop();
+    fullest_ = {};
+    poll(sink);
+    const uint64_t reported = totals_.lost;
+    totals_.taken = std::max(status_.taken, totals_.delivered + reported);
+    totals_.lost = totals_.taken - totals_.delivered;
+    if (!totals_.lapsed && (totals_.taken != status_.taken || totals_.lost != status_.lost)) {
+      log_warning(fmt::format("the hypervisor took {} samples and lost {}, but {} were read",
+                              status_.taken, status_.lost, totals_.delivered));
+    }
+    // No record follows the last losses to carry their count.
+    if (totals_.lost > reported) {
+      sink.lost(fullest_.cpu, nanoseconds(status_.now), totals_.lost - reported);
+    }
+    totals_.spurious = status_.spurious;
+    totals_.duration_ns = nanoseconds(status_.now - start_);
+    return totals_;
+  }
+
+  uint32_t cpu_ids() const { return status_.cpu_ids; }
+
+ private:
+  bool renew() {
+    const auto status = totals_.lapsed ? std::nullopt : claim_.renew();
+    totals_.lapsed = !status;
+    status_ = status.value_or(status_);
+    return !totals_.lapsed;
+  }
+
+  uint64_t nanoseconds(uint64_t ticks) const {
+    const uint64_t hz = status_.clock_hz;
+    return ticks / hz * std::nano::den + ticks % hz * std::nano::den / hz;
+  }
+
+  void deliver(uint32_t cpu, Words records, SampleSink& sink) {
+    uint64_t lost = 0;  // Reported with the next sample, which has a time.
+    while (!records.empty()) {
+      const auto header = load<vpmu_record_header>(cpu, records);
+      if (header.words == 0 || header.words > records.size()) {
+        throw damaged(cpu, "a record has an impossible length");
+      }
+      lost += header.lost;
+      if (header.type == VPMU_RECORD_GUEST) {
+        introduce(load<vpmu_guest_record>(cpu, records.first(header.words)), sink);
+      } else if (header.type == VPMU_RECORD_SAMPLE) {
+        const Sample sample = decode(cpu, records.first(header.words));
+        report_lost(cpu, sample.time_ns, std::exchange(lost, 0), sink);
+        deliver(sample, sink);
+      }
+      records = records.subspan(header.words);
+    }
+    report_lost(cpu, nanoseconds(status_.now), lost, sink);
+  }
+
+  void deliver(const Sample& sample, SampleSink& sink) {
+    if (!introduced_.contains(sample.serial)) {
+      if (sample.serial != kIdleSerial) {
+        throw damaged(sample.cpu, "a sample's domain was never named");
+      }
+      introduce({}, sink);
+    }
+    sink.sample(sample);
+    ++totals_.delivered;
+    totals_.timer += sample.timer ? 1 : 0;
+    totals_.throttled += sample.throttled ? 1 : 0;
+  }
+
+  void report_lost(uint32_t cpu, uint64_t time_ns, uint64_t count, SampleSink& sink) {
+    if (count != 0) {
+      totals_.lost += count;
+      sink.lost(cpu, time_ns, count);
+    }
+  }
+
+  void introduce(const vpmu_guest_record& guest, SampleSink& sink) {
+    if (!introduced_.insert(guest.serial).second) {
+      return;
+    }
+    if (guest.serial == kIdleSerial) {
+      sink.domain({.name = kIdleName});
+      return;
+    }
+    const Uuid uuid = std::to_array(guest.uuid);
+    const auto known = names_.find({guest.id, uuid});
+    sink.domain({guest.serial, guest.id, uuid,
+                 known != names_.end() ? known->second : directory_.name(guest.id, uuid)});
+  }
+
+  Sample decode(uint32_t cpu, Words words) const {
+    const auto record = load<vpmu_sample_record>(cpu, words);
+    Sample sample{.time_ns = nanoseconds(record.time),
+                  .period = record.period,
+                  .cpu = cpu,
+                  .serial = record.serial,
+                  .vcpu = record.serial == kIdleSerial ? 0U : record.vcpu,
+                  .address_space = record.asid,
+                  .mode = static_cast<Mode>(record.mode),
+                  .timer = (record.flags & VPMU_SAMPLE_TIMER) != 0,
+                  .throttled = (record.flags & VPMU_SAMPLE_THROTTLED) != 0};
+    words = words.subspan(kWordsOf<vpmu_sample_record>);
+    for (size_t mode = 0; mode < VPMU_NR_MODES; ++mode) {
+      if (record.frames[mode] > words.size()) {
+        throw damaged(cpu, "a call chain overruns its record");
+      }
+      sample.frames[mode] = words.first(record.frames[mode]);
+      words = words.subspan(record.frames[mode]);
+    }
+    if (record.mode >= VPMU_NR_MODES || sample.frames_in(sample.mode).empty()) {
+      throw damaged(cpu, "a sample has no PC");
+    }
+    return sample;
+  }
+
+  const Directory& directory_;
+  const SamplingOptions options_;
+  const Names names_;
+  SamplerClaim claim_;
+  SamplerStatus status_;  // The last while the sampler was ours.
+  uint64_t start_ = 0;
+  std::vector<RingReader> rings_;
+  std::vector<uint64_t> buffer_;
+  std::unordered_set<uint32_t> introduced_;
+  SamplingTotals totals_;
+  struct {
+    uint32_t cpu = 0;
+    size_t words = 0;
+  } fullest_;
+};
+
+SamplingSession::SamplingSession(const Directory& directory, const SamplingOptions& options,
+                                 const std::string& owner, const std::string& lock_path)
+    : state_(std::make_unique<State>(directory, options, owner, lock_path)) {}
+
+SamplingSession::~SamplingSession() = default;
+
+std::chrono::milliseconds SamplingSession::poll_interval() const { return state_->poll_interval(); }
+bool SamplingSession::poll(SampleSink& sink) { return state_->poll(sink); }
+SamplingTotals SamplingSession::finish(SampleSink& sink) { return state_->finish(sink); }
+uint32_t SamplingSession::cpu_ids() const { return state_->cpu_ids(); }
+
+}  // namespace vpmuctl

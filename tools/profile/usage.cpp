@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "profile/usage.h"
+
+#include <algorithm>
+
+namespace vpmuctl {
+
+Usage Usage::since(const Usage& earlier) const {
+  std::map<uint32_t, UsageTotals> before;
+  for (const DomainUsage& each : earlier.domains) {
+    before[each.domain.serial] = each.totals;
+  }
+  Usage growth{time_ns - earlier.time_ns, domains};
+  for (auto& [domain, totals] : growth.domains) {
+    const UsageTotals& base = before[domain.serial];  // A new domain's totals began at 0.
+    totals = {totals.running_ns - base.running_ns, totals.cycles - base.cycles,
+              totals.instructions - base.instructions, totals.cycles_ns - base.cycles_ns,
+              totals.instructions_ns - base.instructions_ns};
+  }
+  return growth;
+}
+
+std::optional<double> ipc(const UsageTotals& totals) {
+  if (totals.cycles == 0 || totals.cycles_ns == 0 || totals.instructions_ns == 0) {
+    return std::nullopt;
+  }
+  // As rates, since the two may have been measured for different times.
+  const auto rate = [](uint64_t count, uint64_t ns) {
+    return static_cast<double>(count) / static_cast<double>(ns);
+  };
+  return rate(totals.instructions, totals.instructions_ns) / rate(totals.cycles, totals.cycles_ns);
+}
+
+Usage UsageReader::read(std::chrono::seconds keep) {
+  Usage usage;
+  std::map<uint32_t, DomainIdentity> named;
+  for (const UsageReading& reading : directory_.hypervisor().profiler().usage(keep)) {
+    DomainIdentity domain{reading.serial, reading.id, reading.uuid, ""};
+    // A domain exists before its toolstack names it, so only a real name is remembered.
+    const auto known = known_.find(reading.serial);
+    const auto name = known != known_.end() ? known->second.name
+                                            : directory_.known_name(reading.id, reading.uuid);
+    domain.name = name.value_or(Directory::nameless(reading.id));
+    if (name) {
+      named[reading.serial] = domain;
+    }
+    usage.time_ns = std::max(usage.time_ns, reading.now_ns);
+    usage.domains.push_back({domain, reading.totals});
+  }
+  known_ = std::move(named);
+  return usage;
+}
+
+}  // namespace vpmuctl
