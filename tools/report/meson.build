@@ -1,1 +1,30 @@
 # SPDX-License-Identifier: MIT
+
+# Not yet in the table of commands, which has to agree with the man page.
+vpmuctl_sources += files('../commands/report.cpp')
+
+vpmuctl_sources += files(
+  'elf_symbols.cpp',
+  'flame_graph.cpp',
+  'folded.cpp',
+  'placement.cpp',
+  'pprof.cpp',
+  'profile.cpp',
+  'recording_reader.cpp',
+  'stack_counts.cpp',
+  'summary.cpp',
+  'symbol_file.cpp',
+  'symbol_map.cpp',
+  'symbol_sources.cpp',
+  'symbolizer.cpp',
+)
+
+vpmuctl_packages += ['libelf', 'zlib']
+
+# protozero is only headers, and has no pkg-config file.
+meson.get_compiler('cpp').has_header('protozero/pbf_builder.hpp', required: true)
+
+configure_file(
+  input: 'flame_graph_script.h.in',
+  output: 'flame_graph_script.h',
+  configuration: {'script': import('fs').read('flame_graph.js')})

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "report/placement.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+namespace vpmuctl {
+namespace {
+
+// Not all: an interrupted kernel's chain holds a PC, and code without frame pointers adds noise.
+constexpr double kNeededAgreement = 0.75;
+// How likely it may be that a file which did not run would fit as well.
+constexpr double kAcceptedChance = 0.01;
+// These bound the search in a kernel, where each address suggests hundreds of places.
+constexpr size_t kMostSightings = 256;
+constexpr size_t kMostCandidates = 16;
+constexpr double kInstruction = 4;
+
+using Tally = std::vector<std::pair<uint64_t, uint64_t>>;  // Values, each with a count.
+
+Tally commonest(const Sightings::Counts& counts, size_t most) {
+  Tally tally(counts.begin(), counts.end());
+  std::ranges::sort(tally, std::greater(),
+                    [](const auto& entry) { return std::pair(entry.second, entry.first); });
+  tally.resize(std::min(tally.size(), most));
+  return tally;
+}
+
+struct Fit {
+  size_t matches = 0;
+  uint64_t agreeing = 0;  // Samples, of those
+  uint64_t inside = 0;    // whose address would be in the file's code.
+
+  bool holds() const {
+    return static_cast<double>(agreeing) >= kNeededAgreement * static_cast<double>(inside);
+  }
+};
+
+Fit fit_at(const SymbolFile& file, const Tally& seen, uint64_t slide) {
+  Fit fit;
+  for (const auto& [address, samples] : seen) {
+    if (file.is_landmark(address - slide)) {
+      ++fit.matches;
+      fit.agreeing += samples;
+      fit.inside += samples;
+    } else if (const Symbol* symbol = file.find(address - 1, slide); symbol && !symbol->in_module) {
+      fit.inside += samples;
+    }
+  }
+  return fit;
+}
+
+// Some place can be found for any one address.  Each further match is then a matter of chance.
+bool is_significant(const SymbolFile& file, size_t sightings, size_t matches) {
+  const auto landmarks = static_cast<double>(file.landmarks().addresses.size());
+  const double places = static_cast<double>(sightings) * landmarks * kInstruction /
+                        static_cast<double>(file.landmarks().alignment);
+  const double density = landmarks * kInstruction / static_cast<double>(file.code_bytes());
+  return matches >= 2 && places * std::pow(density, matches - 1) <= kAcceptedChance;
+}
+
+std::optional<Placement> search(const SymbolFile& file, const Tally& seen) {
+  Sightings::Counts votes;
+  for (const auto& [address, samples] : seen) {
+    for (const uint64_t landmark : file.landmarks_like(address)) {
+      ++votes[address - landmark];
+    }
+  }
+  std::optional<Placement> best;
+  for (const auto& [slide, matches] : commonest(votes, kMostCandidates)) {
+    if (!is_significant(file, seen.size(), matches) || !fit_at(file, seen, slide).holds()) {
+      continue;
+    }
+    if (best) {
+      return matches < best->matches ? best : std::nullopt;
+    }
+    best = {slide, matches};
+  }
+  return best;
+}
+
+}  // namespace
+
+void Sightings::add(std::span<const uint64_t> frames, uint64_t samples) {
+  if (frames.size() > 1) {
+    for (const uint64_t address : frames.subspan(1)) {
+      all[address] += samples;
+    }
+    outermost[frames.back()] += samples;
+  }
+}
+
+std::optional<Placement> place(const SymbolFile& file, Mode mode, const Sightings& sightings) {
+  const bool by_calls = file.landmarks().kind == Landmarks::Kind::kReturnSites;
+  const Tally seen = commonest(by_calls ? sightings.all : sightings.outermost, kMostSightings);
+  const bool always_moved = mode == Mode::kUser && file.position_independent();
+  const Fit unmoved = fit_at(file, seen, 0);
+  if (always_moved || (mode == Mode::kKernel && !(unmoved.matches != 0 && unmoved.holds()))) {
+    if (const auto found = search(file, seen); found || always_moved) {
+      return found;
+    }
+  }
+  const bool refutable = by_calls && !file.landmarks().addresses.empty();
+  if (refutable && !unmoved.holds()) {
+    return std::nullopt;
+  }
+  return Placement{.matches = unmoved.matches};
+}
+
+}  // namespace vpmuctl

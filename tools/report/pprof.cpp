@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: MIT
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <protozero/pbf_builder.hpp>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "report/formats.h"
+#include "report/printable.h"
+
+namespace vpmuctl {
+namespace {
+
+// The fields that we use of pprof's profile.proto.
+using Tag = protozero::pbf_tag_type;
+enum class Root : Tag {
+  kSampleType = 1,
+  kSample = 2,
+  kMapping = 3,
+  kLocation = 4,
+  kFunction = 5,
+  kString = 6,
+  kTime = 9,
+  kDuration = 10,
+  kPeriodType = 11,
+  kPeriod = 12,
+  kComment = 13,
+};
+enum class ValueType : Tag { kType = 1, kUnit = 2 };
+enum class SampleField : Tag { kLocations = 1, kValues = 2, kLabel = 3 };
+enum class Label : Tag { kKey = 1, kText = 2 };
+enum class Mapping : Tag { kId = 1, kLimit = 3, kFile = 5, kHasFunctions = 7 };
+enum class Location : Tag { kId = 1, kMapping = 2, kAddress = 3, kLine = 4 };
+enum class Line : Tag { kFunction = 1 };
+enum class Function : Tag { kId = 1, kName = 2 };
+
+using protozero::pbf_builder;
+
+// By Mode.  pprof merges functions by name, and Xen and Linux have many names in common.
+constexpr std::array<const char*, kModes.size()> kSuffixes = {" [xen]", " [kernel]", ""};
+
+uint64_t mapping_id(Mode mode) { return static_cast<uint64_t>(mode) + 1; }
+
+class Encoder {
+ public:
+  explicit Encoder(const Profile& profile) : profile_(profile) {}
+
+  std::string encode() {
+    intern("");
+    add_description();
+    for (const Mode mode : kModes) {
+      add_mapping(mode);
+    }
+    for (size_t i = 0; i < profile_.frames.size(); ++i) {
+      add_frame(i + 1, profile_.frames[i]);
+    }
+    for (const Profile::Stack& stack : profile_.stacks) {
+      add_stack(stack);
+    }
+    for (const std::string& text : strings_) {
+      root_.add_string(Root::kString, text);
+    }
+    return bytes_;
+  }
+
+ private:
+  uint64_t intern(const std::string& text) {
+    const auto [entry, is_new] = indexes_.try_emplace(text, strings_.size());
+    if (is_new) {
+      strings_.push_back(printable(text));
+    }
+    return entry->second;
+  }
+
+  void add_value_type(Root field, const std::string& type) {
+    pbf_builder<ValueType> message(root_, field);
+    message.add_uint64(ValueType::kType, intern(type));
+    message.add_uint64(ValueType::kUnit, intern("count"));
+  }
+
+  void add_description() {
+    const Provenance& provenance = profile_.provenance;
+    // Stores of profiles join the type and the unit with colons.
+    std::string event = provenance.event;
+    std::ranges::replace(event, ':', '_');
+    add_value_type(Root::kSampleType, "samples");
+    add_value_type(Root::kSampleType, event);
+    add_value_type(Root::kPeriodType, event);
+    const Weight& total = profile_.total;
+    root_.add_uint64(Root::kPeriod, total.samples == 0 ? 1 : total.events / total.samples);
+    root_.add_uint64(Root::kTime, provenance.start_unix_ns);
+    root_.add_uint64(Root::kDuration, provenance.duration_ns);
+    root_.add_uint64(Root::kComment, intern(profile_.headline()));
+    for (const std::string& note : profile_.notes) {
+      root_.add_uint64(Root::kComment, intern(note));
+    }
+  }
+
+  // It claims to have its functions, so that no consumer names addresses from its own files.
+  void add_mapping(Mode mode) {
+    pbf_builder<Mapping> mapping(root_, Root::kMapping);
+    mapping.add_uint64(Mapping::kId, mapping_id(mode));
+    mapping.add_uint64(Mapping::kLimit, UINT64_MAX);
+    mapping.add_uint64(Mapping::kFile, intern(fmt::format("[{}]", mode_name(mode))));
+    mapping.add_bool(Mapping::kHasFunctions, true);
+  }
+
+  // Without a system name: given one, pprof strips what looks like C++ from the name.
+  void add_frame(uint64_t id, const Profile::Frame& frame) {
+    {
+      pbf_builder<Function> function(root_, Root::kFunction);
+      function.add_uint64(Function::kId, id);
+      function.add_uint64(Function::kName,
+                          intern(frame.name + kSuffixes[static_cast<size_t>(frame.mode)]));
+    }
+    pbf_builder<Location> location(root_, Root::kLocation);
+    location.add_uint64(Location::kId, id);
+    location.add_uint64(Location::kMapping, mapping_id(frame.mode));
+    location.add_uint64(Location::kAddress, frame.address.value_or(0));
+    pbf_builder<Line>(location, Location::kLine).add_uint64(Line::kFunction, id);
+  }
+
+  void add_stack(const Profile::Stack& stack) {
+    pbf_builder<SampleField> sample(root_, Root::kSample);
+    std::vector<uint64_t> locations(stack.frames.rbegin(), stack.frames.rend());
+    for (uint64_t& location : locations) {
+      ++location;
+    }
+    sample.add_packed_uint64(SampleField::kLocations, locations.begin(), locations.end());
+    const std::array values = {stack.weight.samples, stack.weight.events};
+    sample.add_packed_uint64(SampleField::kValues, values.begin(), values.end());
+    const DomainIdentity& domain = profile_.domains[stack.domain].identity;
+    add_label(sample, "domain", domain.name);
+    if (domain.serial != kIdleSerial) {
+      add_label(sample, "domain_id", std::to_string(domain.id));
+      add_label(sample, "uuid", format_uuid(domain.uuid));
+    }
+    add_label(sample, "source", stack.weight.timer != 0 ? "timer" : "counter");
+  }
+
+  void add_label(pbf_builder<SampleField>& sample, const char* key, const std::string& text) {
+    pbf_builder<Label> label(sample, SampleField::kLabel);
+    label.add_uint64(Label::kKey, intern(key));
+    label.add_uint64(Label::kText, intern(text));
+  }
+
+  const Profile& profile_;
+  std::string bytes_;
+  pbf_builder<Root> root_{bytes_};
+  std::vector<std::string> strings_;
+  std::unordered_map<std::string, uint64_t> indexes_;
+};
+
+std::string gzip(const std::string& bytes) {
+  constexpr int kGzipWindow = MAX_WBITS + 16;
+  z_stream stream{};
+  int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindow, MAX_MEM_LEVEL,
+                            Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  if (status == Z_OK) {
+    stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+    stream.avail_in = bytes.size();
+    stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+    stream.avail_out = packed.size();
+    status = deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
+  }
+  if (status != Z_STREAM_END || stream.total_in != bytes.size()) {
+    throw Error(Status::kFailed, "can't compress a profile of {} bytes", bytes.size());
+  }
+  packed.resize(stream.total_out);
+  return packed;
+}
+
+}  // namespace
+
+std::string format_pprof(const Profile& profile) { return gzip(Encoder(profile).encode()); }
+
+}  // namespace vpmuctl

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: MIT
+#include "report/stack_counts.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string_view>
+
+namespace vpmuctl {
+
+std::span<const uint64_t> RawStack::frames_in(Mode mode) const {
+  const auto* depth = depths.begin() + static_cast<size_t>(mode);
+  return std::span(addresses).subspan(std::accumulate(depths.begin(), depth, size_t{0}), *depth);
+}
+
+size_t RawStack::Hash::operator()(const RawStack& stack) const {
+  const std::string_view bytes(reinterpret_cast<const char*>(stack.addresses.data()),
+                               stack.addresses.size() * sizeof(uint64_t));
+  return std::hash<std::string_view>()(bytes) + (uint64_t{stack.serial} << 32) +
+         stack.address_space;
+}
+
+void StackCounts::sample(const Sample& sample) {
+  key_.serial = sample.serial;
+  key_.address_space = sample.frames_in(Mode::kUser).empty() ? 0 : sample.address_space;
+  key_.timer = sample.timer;
+  key_.addresses.clear();
+  for (size_t mode = 0; mode < kModes.size(); ++mode) {
+    const auto frames = sample.frames[mode];
+    key_.depths[mode] = static_cast<uint16_t>(frames.size());
+    key_.addresses.insert(key_.addresses.end(), frames.begin(), frames.end());
+  }
+  if (stacks_.size() >= limit_ && !stacks_.contains(key_)) {
+    key_.address_space = 0;
+    key_.depths = {};
+    key_.addresses.clear();
+  }
+  stacks_[key_] += {.samples = 1, .timer = sample.timer ? 1U : 0U, .events = sample.period};
+}
+
+void StackCounts::keep_only(const std::vector<uint32_t>& serials) {
+  std::erase_if(domains_, [&](const auto& entry) {
+    return std::ranges::find(serials, entry.first) == serials.end();
+  });
+  std::erase_if(stacks_, [&](const auto& entry) { return !domains_.contains(entry.first.serial); });
+}
+
+}  // namespace vpmuctl

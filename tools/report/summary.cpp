@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/table.h"
+#include "base/text.h"
+#include "report/formats.h"
+#include "report/printable.h"
+
+namespace vpmuctl {
+namespace {
+
+struct Row {
+  const Profile::Domain* domain = nullptr;
+  const Profile::Frame* frame = nullptr;
+  Weight self;
+  Weight total;                                // With what it called.
+  const Profile::Stack* last_stack = nullptr;  // So that recursion counts once.
+};
+
+std::vector<Row> rows_of(const Profile& profile, size_t top) {
+  std::map<std::pair<uint32_t, uint32_t>, Row> by_function;
+  for (const Profile::Stack& stack : profile.stacks) {
+    for (const uint32_t frame : stack.frames) {
+      Row& row = by_function[{stack.domain, frame}];
+      row.domain = &profile.domains[stack.domain];
+      row.frame = &profile.frames[frame];
+      if (std::exchange(row.last_stack, &stack) != &stack) {
+        row.total += stack.weight;
+      }
+    }
+    by_function[{stack.domain, stack.frames.back()}].self += stack.weight;
+  }
+  std::vector<Row> rows;
+  for (const auto& [key, row] : by_function) {
+    if (row.self.samples != 0 || !row.frame->address) {
+      rows.push_back(row);
+    }
+  }
+  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) {
+    return std::pair(row.self.events, row.total.events);
+  });
+  rows.resize(std::min(rows.size(), top));
+  return rows;
+}
+
+std::vector<const Profile::Domain*> busiest_first(const Profile& profile) {
+  std::vector<const Profile::Domain*> domains;
+  domains.reserve(profile.domains.size());
+  for (const Profile::Domain& domain : profile.domains) {
+    domains.push_back(&domain);
+  }
+  std::ranges::stable_sort(domains, std::greater(),
+                           [](const Profile::Domain* domain) { return domain->weight.events; });
+  return domains;
+}
+
+bool is_idle(const Profile::Domain& domain) { return domain.identity.serial == kIdleSerial; }
+
+Json weight_json(const Weight& weight, const Profile& profile) {
+  return Json::object({{"percent", weight.percent_of(profile.total)},
+                       {"samples", weight.samples},
+                       {"timer_samples", weight.timer},
+                       {"events", weight.events}});
+}
+
+}  // namespace
+
+std::string format_summary(const Profile& profile, size_t top) {
+  if (profile.stacks.empty()) {
+    return profile.headline() + "\n";
+  }
+  const auto share = [&](const Weight& weight) {
+    return fmt::format("{:6.2f}%", weight.percent_of(profile.total));
+  };
+  const size_t digits = std::to_string(profile.total.samples).size();
+  const auto count = [&](uint64_t samples, std::string_view heading) {
+    return fmt::format("{:{}}", samples, std::max(digits, heading.size()));
+  };
+  Table domains = {{"  SHARE", "SAMPLES", "TIMER", "ID", "DOMAIN"}};
+  for (const Profile::Domain* domain : busiest_first(profile)) {
+    domains.push_back({share(domain->weight), count(domain->weight.samples, "SAMPLES"),
+                       count(domain->weight.timer, "TIMER"),
+                       is_idle(*domain) ? "-" : std::to_string(domain->identity.id),
+                       quote_if_needed(domain->label)});
+  }
+  Table functions = {{"   SELF", "  TOTAL", "SAMPLES", "DOMAIN", "MODE", "SYMBOL"}};
+  for (const Row& row : rows_of(profile, top)) {
+    functions.push_back({share(row.self), share(row.total), count(row.self.samples, "SAMPLES"),
+                         quote_if_needed(row.domain->label),
+                         std::string(mode_name(row.frame->mode)), printable(row.frame->name)});
+  }
+  return profile.headline() + "\n\n" + format_table(domains) + "\n" + format_table(functions);
+}
+
+Json summary_json(const Profile& profile, size_t top) {
+  Json::Array domains;
+  for (const Profile::Domain* domain : busiest_first(profile)) {
+    const DomainIdentity& identity = domain->identity;
+    domains.push_back(
+        Json::object({{"domain", domain->label},
+                      {"name", identity.name},
+                      {"id", is_idle(*domain) ? Json() : Json(identity.id)},
+                      {"uuid", is_idle(*domain) ? Json() : Json(format_uuid(identity.uuid))}})
+            .with(weight_json(domain->weight, profile)));
+  }
+  Json::Array symbols;
+  for (const Row& row : rows_of(profile, top)) {
+    symbols.push_back(Json::object({{"domain", row.domain->label},
+                                    {"mode", std::string(mode_name(row.frame->mode))},
+                                    {"symbol", row.frame->name},
+                                    {"known", !row.frame->address},
+                                    {"self", weight_json(row.self, profile)},
+                                    {"total", weight_json(row.total, profile)}}));
+  }
+  const Provenance& provenance = profile.provenance;
+  return Json::object({{"event", provenance.event},
+                       {"duration_ns", provenance.duration_ns},
+                       {"samples", profile.total.samples},
+                       {"timer_samples", profile.total.timer},
+                       {"lost_samples", provenance.lost},
+                       {"spurious_interrupts", provenance.spurious},
+                       {"events", profile.total.events},
+                       {"domains", domains},
+                       {"symbols", symbols}});
+}
+
+}  // namespace vpmuctl

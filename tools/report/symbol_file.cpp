@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "report/symbol_file.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+// Of the names for one address, the first in this order is the one that people know.
+auto rank(const Symbol& symbol) {
+  return std::tuple(symbol.start, !symbol.sized, symbol.name.find_first_not_of('_'), !symbol.global,
+                    std::string_view(symbol.name));
+}
+
+std::vector<Symbol> without_overlaps(std::vector<Symbol> symbols) {
+  std::ranges::sort(symbols, {}, rank);
+  std::vector<Symbol> kept;
+  for (Symbol& symbol : symbols) {
+    if (!kept.empty()) {
+      Symbol& last = kept.back();
+      const bool inner_label = last.sized && !symbol.sized && symbol.start < last.end;
+      if (symbol.start == last.start || inner_label) {
+        continue;
+      }
+      last.end = std::min(last.end, symbol.start);
+    }
+    kept.push_back(std::move(symbol));
+  }
+  // These mark where code ends, and have now done so.
+  std::erase_if(kept, [](const Symbol& symbol) {
+    return symbol.name == "_etext" || symbol.name == "_einittext" || symbol.end <= symbol.start;
+  });
+  return kept;
+}
+
+auto by_offset_in(uint64_t alignment) {
+  return [=](uint64_t address) { return std::pair(address & (alignment - 1), address); };
+}
+
+[[noreturn]] void throw_unreadable(const std::string& name) {
+  throw Error(Status::kFailed, "can't read symbols from {}: {}", name, std::strerror(errno));
+}
+
+SymbolFile::Contents read_contents(const std::string& path, const std::string& name) {
+  // libelf seeks, so what comes through a pipe has to be text.
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) {
+    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
+    if (!file) {
+      throw_unreadable(name);
+    }
+    if (auto contents = read_elf_symbols(fileno(file.get()), name)) {
+      return std::move(*contents);
+    }
+  }
+  std::ifstream in(path);
+  in.peek();
+  if (!in) {
+    throw_unreadable(name);
+  }
+  return read_symbol_map(in, name);
+}
+
+}  // namespace
+
+SymbolFile::SymbolFile(Contents contents) : contents_(std::move(contents)) {
+  contents_.symbols = without_overlaps(std::move(contents_.symbols));
+  for (const Symbol& symbol : contents_.symbols) {
+    code_bytes_ += symbol.end - symbol.start;
+  }
+  std::ranges::sort(contents_.landmarks.addresses, {}, by_offset_in(landmarks().alignment));
+}
+
+SymbolFile SymbolFile::load(const std::string& path) {
+  return SymbolFile(read_contents(path, quote_if_needed(path)));
+}
+
+const Symbol* SymbolFile::find(uint64_t address, uint64_t slide) const {
+  address -= slide;
+  const auto after = std::ranges::upper_bound(contents_.symbols, address, {}, &Symbol::start);
+  if (after == contents_.symbols.begin()) {
+    return nullptr;
+  }
+  const Symbol& symbol = *std::prev(after);
+  return address < symbol.end && (slide == 0 || !symbol.in_module) ? &symbol : nullptr;
+}
+
+bool SymbolFile::is_landmark(uint64_t address) const {
+  const auto order = by_offset_in(landmarks().alignment);
+  return std::ranges::binary_search(landmarks().addresses, order(address), {}, order);
+}
+
+std::vector<uint64_t> SymbolFile::landmarks_like(uint64_t address) const {
+  const auto before = [mask = landmarks().alignment - 1](uint64_t a, uint64_t b) {
+    return (a & mask) < (b & mask);
+  };
+  const auto& all = landmarks().addresses;
+  const auto [first, last] = std::equal_range(all.begin(), all.end(), address, before);
+  return {first, last};
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+// Symbols as text: System.map, /proc/kallsyms and the output of nm.
+
+#include <algorithm>
+#include <array>
+#include <istream>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "report/symbol_file.h"
+
+namespace vpmuctl {
+namespace {
+
+constexpr size_t kLongestLine = 65535;
+constexpr uint64_t kPage = 4096;
+// The lines give no sizes, so a function is taken to reach the next symbol, but no further than
+// this.
+constexpr uint64_t kLongestFunction = uint64_t{256} << 10;
+
+// The outermost functions of Linux's call chains on arm64.
+constexpr std::array<std::string_view, 7> kLinuxEntries = {"__primary_switched",
+                                                           "__secondary_switched",
+                                                           "ret_from_fork",
+                                                           "el0t_64_sync",
+                                                           "el0t_64_irq",
+                                                           "el0_sync",
+                                                           "el0_irq"};
+constexpr uint64_t kLinuxAlignment = uint64_t{64} << 10;
+constexpr uint64_t kInstruction = 4;
+
+struct Line {
+  uint64_t address = 0;
+  char type = 0;
+  std::string name;
+  std::string module;
+
+  bool is_code() const { return std::string_view("TtWwi").find(type) != std::string_view::npos; }
+};
+
+std::string_view take_word(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  text = trim(text.substr(word.size()));
+  return word;
+}
+
+// ADDRESS TYPE NAME [MODULE]
+std::optional<Line> parse_line(std::string_view text) {
+  const std::string first = lower(take_word(text));
+  const auto address = parse_number(first.starts_with("0x") ? first : "0x" + first);
+  const std::string_view type = take_word(text);
+  if (!address || type.size() != 1 || text.empty()) {
+    return std::nullopt;
+  }
+  std::string_view module;
+  const size_t gap = text.find_last_of(" \t");
+  if (gap != std::string_view::npos && text[gap + 1] == '[' && text.ends_with(']')) {
+    module = text.substr(gap + 1);
+    text = trim(text.substr(0, gap));
+  }
+  return Line{*address, type.front(), std::string(text), std::string(module)};
+}
+
+// nm lists what a program imports, with no address.
+bool is_import(std::string_view text) {
+  return text.starts_with("U ") || text.starts_with("w ") || text.starts_with("v ");
+}
+
+[[noreturn]] void throw_not_text(const std::string& name) {
+  throw Error(Status::kFailed,
+              "{} is neither an ELF file nor a list of symbols in UTF-8; a boot image or a "
+              "compressed file will not do",
+              name);
+}
+
+std::vector<Line> read_lines(std::istream& in, const std::string& name) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  constexpr size_t kShown = 60;
+  std::vector<Line> lines;
+  std::vector<char> buffer(kLongestLine + 1);
+  for (size_t number = 1; in.getline(buffer.data(), std::ssize(buffer)); ++number) {
+    std::string_view text(buffer.data(), in.gcount() - (in.eof() ? 0 : 1));
+    text = trim(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+    if (text.find('\0') != std::string_view::npos) {
+      throw_not_text(name);
+    }
+    if (auto line = parse_line(text)) {
+      lines.push_back(std::move(*line));
+    } else if (!text.empty() && !text.starts_with('#') && !is_import(text)) {
+      throw Error(Status::kFailed, "{}, line {}: expected ADDRESS TYPE NAME, not {}", name, number,
+                  quote(text.substr(0, kShown)));
+    }
+  }
+  if (!in.eof()) {
+    throw_not_text(name);
+  }
+  return lines;
+}
+
+void require_functions(const std::vector<Line>& lines, const std::string& name) {
+  if (std::ranges::none_of(lines, &Line::is_code)) {
+    throw Error(Status::kFailed,
+                "{} lists no functions; if it is a distribution's placeholder, save the guest's "
+                "/proc/kallsyms instead",
+                name);
+  }
+  if (std::ranges::all_of(lines, [](const Line& line) { return line.address == 0; })) {
+    throw Error(Status::kFailed,
+                "every address in {} is 0; read /proc/kallsyms as root, with kernel.kptr_restrict "
+                "below 2",
+                name);
+  }
+}
+
+// What follows the last symbol of the kernel or of a module is not in the list.
+uint64_t end_of(const Line& line, const Line* next) {
+  if (next != nullptr && next->module == line.module &&
+      next->address - line.address <= kLongestFunction) {
+    return next->address;
+  }
+  return (line.address | (kPage - 1)) + 1;
+}
+
+void add_landmarks(const Symbol& symbol, Landmarks& landmarks) {
+  if (std::ranges::find(kLinuxEntries, symbol.name) != kLinuxEntries.end()) {
+    for (uint64_t at = symbol.start; at < symbol.end; at += kInstruction) {
+      landmarks.addresses.push_back(at + kInstruction);
+    }
+  }
+}
+
+}  // namespace
+
+SymbolFile::Contents read_symbol_map(std::istream& in, const std::string& name) {
+  std::vector<Line> lines = read_lines(in, name);
+  require_functions(lines, name);
+  std::ranges::sort(lines, {}, &Line::address);
+  SymbolFile::Contents contents{.landmarks = {Landmarks::Kind::kChainEnds, kLinuxAlignment}};
+  for (Line& line : lines) {
+    if (line.name == "_stext") {
+      contents.origin = line.address;
+    }
+    if (line.is_code() && !line.name.starts_with('$')) {
+      const auto next = std::ranges::upper_bound(lines, line.address, {}, &Line::address);
+      contents.symbols.push_back({.start = line.address,
+                                  .end = end_of(line, next == lines.end() ? nullptr : &*next),
+                                  .name = std::move(line.name),
+                                  .global = line.type == 'T',
+                                  .in_module = !line.module.empty()});
+      add_landmarks(contents.symbols.back(), contents.landmarks);
+    }
+  }
+  return contents;
+}
+
+}  // namespace vpmuctl

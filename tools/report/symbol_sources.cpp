@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include "report/symbol_sources.h"
+
+#include <unistd.h>
+
+#include <fstream>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+// [DOMAIN=]FILE[@ADDRESS]
+SymbolSource load_source(Mode mode, const std::string& option, const std::string& text) {
+  std::string path = text;
+  std::optional<std::string> domain;
+  if (const size_t equals = path.find('='); mode != Mode::kHypervisor && equals != path.npos) {
+    domain = path.substr(0, equals);
+    path.erase(0, equals + 1);
+  }
+  std::optional<uint64_t> address;
+  if (const size_t at = path.rfind('@'); at != path.npos && access(path.c_str(), F_OK) != 0) {
+    const std::string digits = lower(path.substr(at + 1));
+    address = parse_number(digits.starts_with("0x") ? digits : "0x" + digits);
+    if (address) {
+      path.erase(at);
+    }
+  }
+  if (path.empty() || domain == "") {
+    throw Error(Status::kUsage, "{} needs {}FILE[@ADDRESS], not {}", option,
+                mode == Mode::kHypervisor ? "" : "[DOMAIN=]", quote(text));
+  }
+  SymbolSource source{mode, domain, path, SymbolFile::load(path)};
+  if (address) {
+    source.slide = *address - source.file.origin();
+  }
+  return source;
+}
+
+std::string first_word(const std::filesystem::path& path) {
+  std::string word;
+  std::ifstream(path) >> word;
+  return word;
+}
+
+// Where Xen's `make install` and distributions put them.
+std::optional<std::string> installed_xen_symbols(const std::filesystem::path& root) {
+  const std::filesystem::path version = root / "sys/hypervisor/version";
+  const std::string name =
+      fmt::format("xen-syms-{}.{}{}", first_word(version / "major"), first_word(version / "minor"),
+                  first_word(version / "extra"));
+  for (const char* folder : {"usr/lib/debug", "usr/lib/debug/boot", "boot"}) {
+    if (const auto path = root / folder / name; access(path.c_str(), R_OK) == 0) {
+      log_debug("taking Xen's symbols from " + path.string());
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Parameter> symbol_parameters() {
+  return {{.name = "--xen",
+           .help = "Xen's symbols (default: the running Xen's installed xen-syms)",
+           .value = "FILE"},
+          {.name = "--kernel",
+           .help = "A guest's vmlinux, kallsyms or System.map; @ADDRESS after it places _stext",
+           .value = "[DOMAIN=]FILE",
+           .repeatable = true},
+          {.name = "--program",
+           .help = "A guest's program or library; @ADDRESS after it places its first byte",
+           .value = "[DOMAIN=]FILE",
+           .repeatable = true}};
+}
+
+std::vector<SymbolSource> load_symbol_sources(const Arguments& arguments,
+                                              const std::filesystem::path& root) {
+  std::vector<SymbolSource> sources;
+  const auto xen = arguments.has("--xen") ? arguments.text("--xen") : installed_xen_symbols(root);
+  if (xen) {
+    sources.push_back(load_source(Mode::kHypervisor, "--xen", *xen));
+  }
+  for (const auto& [mode, option] :
+       {std::pair(Mode::kKernel, "--kernel"), std::pair(Mode::kUser, "--program")}) {
+    if (arguments.has(option)) {
+      for (const std::string& text : arguments.values.at(option)) {
+        sources.push_back(load_source(mode, option, text));
+      }
+    }
+  }
+  return sources;
+}
+
+bool is_called(const DomainIdentity& domain, const std::string& text) {
+  return domain.name == text || (domain.serial != kIdleSerial && (parse_number(text) == domain.id ||
+                                                                  parse_uuid(text) == domain.uuid));
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "profile/sample.h"
+#include "report/symbol_file.h"
+
+namespace vpmuctl {
+
+// A file of symbols, and whose code the user says it is.
+struct SymbolSource {
+  Mode mode;
+  std::optional<std::string> domain;  // Unset for every domain.
+  std::string path;
+  SymbolFile file;
+  std::optional<uint64_t> slide{};  // Set if the user gave the address.
+};
+
+// --xen, --kernel and --program.
+std::vector<Parameter> symbol_parameters();
+
+// Loads the files that those options name.  Without --xen, it looks under `root` for the symbols
+// of the Xen that is running.
+std::vector<SymbolSource> load_symbol_sources(const Arguments& arguments,
+                                              const std::filesystem::path& root = "/");
+
+// Whether `text` is the domain's name, id or UUID.
+bool is_called(const DomainIdentity& domain, const std::string& text);
+
+}  // namespace vpmuctl

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "report/stack_counts.h"
+#include "report/symbol_sources.h"
+
+namespace vpmuctl {
+
+// Decides which files name the addresses of each address space, and where they lie in it.
+class Symbolizer {
+ public:
+  Symbolizer(const std::vector<SymbolSource>& sources, const StackCounts& counts);
+
+  // The function of each of a stack's frames in one mode, or null.
+  std::vector<const Symbol*> find(const RawStack& stack, Mode mode);
+
+  // Tells of the files that have named nothing so far.
+  std::vector<std::string> notes() const;
+
+ private:
+  // Xen has one, each life of a domain has one for its kernel, and so has each of its processes.
+  using Space = std::tuple<Mode, uint32_t, uint32_t>;
+
+  struct Placed {
+    const SymbolSource* source;
+    uint64_t slide;
+    size_t matches;
+  };
+
+  static Space space_of(const RawStack& stack, Mode mode);
+  std::vector<const SymbolSource*> sources_for(Mode mode, uint32_t serial) const;
+
+  const std::vector<SymbolSource>& sources_;
+  const StackCounts& counts_;
+  std::map<Space, std::vector<Placed>> spaces_;  // The best fit comes first.
+  std::set<const SymbolSource*> tried_;
+  std::set<const SymbolSource*> used_;
+};
+
+}  // namespace vpmuctl
