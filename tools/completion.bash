@@ -11,4 +11,4 @@ _vpmuctl() {
         COMPREPLY+=("$candidate")
     done < <(printf '%s\n' "${COMP_WORDS[@]:1:COMP_CWORD}" | "$1" complete 2>/dev/null)
 }
-complete -F _vpmuctl vpmuctl
+complete -o default -F _vpmuctl vpmuctl

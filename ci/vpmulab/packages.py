@@ -34,6 +34,7 @@ CHECKS = [
     "libgmock-dev",
     "libgtest-dev",
     "libmicrohttpd-dev",
+    "libncurses-dev",
     "libprotozero-dev",
     "libpugixml-dev",
     "libspdlog-dev",
@@ -46,6 +47,7 @@ CHECKS = [
     "python3-pytest",
     "python3-pytest-xdist",
     "shellcheck",
+    "tmux",
     "uuid-dev",
     "zlib1g-dev",
 ]

@@ -169,7 +169,7 @@ TEST_F(Help, TheManPageHasEveryCommandOptionAndExitCode) {
   for (const Parameter& parameter : parameters) {
     EXPECT_THAT(page, HasSubstr(parameter.name));
   }
-  for (int code = 0; code <= static_cast<int>(Status::kPartialChange); ++code) {
+  for (int code = 0; code <= static_cast<int>(Status::kNotReached); ++code) {
     EXPECT_THAT(page, HasSubstr(fmt::format("\n.B {}\n", code)));
   }
 }

@@ -35,9 +35,10 @@ Json Json::with(const Json& other) const {
   return Json(std::move(object));
 }
 
-std::string Json::dump() const {
+std::string Json::dump(bool compact) const {
   // ASCII only, so that a name can't carry a terminal's control characters.
-  return value_->dump(2, ' ', /*ensure_ascii=*/true, Value::error_handler_t::replace);
+  return value_->dump(compact ? -1 : 2, ' ', /*ensure_ascii=*/true,
+                      Value::error_handler_t::replace);
 }
 
 }  // namespace vpmuctl

@@ -35,7 +35,7 @@ class Json {
   // This object's members, followed by the other's.
   Json with(const Json& other) const;
 
-  std::string dump() const;
+  std::string dump(bool compact = false) const;
 
  private:
   explicit Json(std::shared_ptr<const nlohmann::ordered_json> value) : value_(std::move(value)) {}

@@ -14,7 +14,7 @@ size_t characters(const std::string& utf8) {
 
 }  // namespace
 
-std::string format_table(const Table& rows) {
+std::string format_table(const Table& rows, size_t right_aligned) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -25,8 +25,9 @@ std::string format_table(const Table& rows) {
   std::string text;
   for (const auto& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
-      text += row[i];
-      text.append(widths[i] - characters(row[i]) + kGap, ' ');
+      const std::string padding(widths[i] - characters(row[i]), ' ');
+      text += i < right_aligned ? padding + row[i] : row[i] + padding;
+      text.append(kGap, ' ');
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';

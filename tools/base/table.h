@@ -8,7 +8,8 @@ namespace vpmuctl {
 
 using Table = std::vector<std::vector<std::string>>;
 
-// Left-aligned columns.  Pass users' text through quote_if_needed() first.
-std::string format_table(const Table& rows);
+// The first `right_aligned` columns are for numbers.  Pass users' text through quote_if_needed()
+// first.
+std::string format_table(const Table& rows, size_t right_aligned = 0);
 
 }  // namespace vpmuctl

@@ -27,6 +27,7 @@ struct Parameter {
   bool repeatable = false;
   std::vector<std::string> excludes{};  // Earlier parameters of the same command.
   Completion completion = Completion::kNone;
+  bool after_dashes = false;  // An operand that takes every word after "--" as it is.
 
   bool is_operand() const { return !name.starts_with('-'); }
   bool is_flag() const { return !is_operand() && value.empty(); }
@@ -57,6 +58,7 @@ struct Report {
   std::string text{};
   Json json = Json::object({});
   std::vector<std::string> notes{};
+  bool streamed = false;  // The command has printed its results as they came.
 };
 
 struct Command {

@@ -5,6 +5,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -29,6 +31,9 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
 
 void declare_all(CLI::App& app, const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
+    if (parameter.after_dashes) {
+      continue;
+    }
     CLI::Option* option = declare(app, parameter);
     for (const std::string& other : parameter.excludes) {
       option->excludes(other);
@@ -38,15 +43,51 @@ void declare_all(CLI::App& app, const std::vector<Parameter>& parameters) {
 
 void collect(const CLI::App& app, const std::vector<Parameter>& parameters, Arguments& arguments) {
   for (const Parameter& parameter : parameters) {
-    const std::vector<std::string>& values = app.get_option(parameter.name)->results();
-    if (!values.empty()) {
-      arguments.values[parameter.name] = values;
+    if (!parameter.after_dashes && app.count(parameter.name) != 0) {
+      arguments.values[parameter.name] = app.get_option(parameter.name)->results();
     }
   }
 }
 
 std::string examples(const std::vector<std::string>& lines) {
   return lines.empty() ? "" : "Examples:\n  vpmuctl " + join(lines, "\n  vpmuctl ") + "\n\n";
+}
+
+const Parameter* operand_after_dashes(const Command& command) {
+  const bool has = !command.parameters.empty() && command.parameters.back().after_dashes;
+  return has ? &command.parameters.back() : nullptr;
+}
+
+std::string footer(const Command& command) {
+  const Parameter* operand = operand_after_dashes(command);
+  return (operand != nullptr
+              ? fmt::format("Last of all:\n  -- {:27}{}\n\n", operand->name + "...", operand->help)
+              : "") +
+         examples(command.examples) +
+         "The options of 'vpmuctl --help', such as --json and --connect, apply too.";
+}
+
+// Returns the words that are left for CLI11, which would split another program's "[a,b]".
+std::vector<std::string> take_after_dashes(const std::vector<std::string>& words,
+                                           Arguments& arguments) {
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  for (auto word = words.begin(); word != dashes && dashes != words.end(); ++word) {
+    const auto command = std::find_if(commands().begin(), commands().end(),
+                                      [&](const Command& each) { return each.name == *word; });
+    if (command == commands().end()) {
+      continue;
+    }
+    const Parameter* operand = operand_after_dashes(*command);
+    if (operand == nullptr) {
+      break;
+    }
+    if (dashes + 1 == words.end()) {
+      throw Error(Status::kUsage, "-- must be followed by {}", operand->name);
+    }
+    arguments.values[operand->name] = {dashes + 1, words.end()};
+    return {words.begin(), dashes};
+  }
+  return words;
 }
 
 void declare_program(CLI::App& app) {
@@ -58,8 +99,7 @@ void declare_program(CLI::App& app) {
   for (const Command& command : commands()) {
     CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
     subcommand->group(command.internal ? "" : "Commands");
-    subcommand->footer(examples(command.examples) +
-                       "The options of 'vpmuctl --help', such as --json and -c, apply too.");
+    subcommand->footer(footer(command));
     declare_all(*subcommand, command.parameters);
     if (!command.examples.empty()) {
       first_examples.push_back(command.examples.front());
@@ -80,11 +120,12 @@ const Command* chosen_command(const CLI::App& app) {
 }  // namespace
 
 Invocation parse_command_line(const std::vector<std::string>& words) {
-  CLI::App app("Hand out, limit and inspect the performance counters of guests.", "vpmuctl");
+  CLI::App app("Hand out the performance counters of guests, and profile the host.", "vpmuctl");
   declare_program(app);
   Invocation invocation;
+  const std::vector<std::string> own = take_after_dashes(words, invocation.arguments);
   try {
-    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    app.parse(std::vector<std::string>(own.rbegin(), own.rend()));
   } catch (const CLI::CallForHelp&) {
     invocation.help = app.help();
     return invocation;

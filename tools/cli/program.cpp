@@ -15,14 +15,14 @@ namespace {
 // Members may be added under one version, but none removed or given another meaning.
 constexpr unsigned kJsonVersion = 1;
 
-void print_json(std::ostream& out, const Json& members) {
-  out << Json::object({{"version", kJsonVersion}}).with(members).dump() << '\n';
+void print_json(std::ostream& out, const Json& members, bool compact = false) {
+  out << Json::object({{"version", kJsonVersion}}).with(members).dump(compact) << '\n';
 }
 
-void print_report(std::ostream& out, const Report& report, bool json) {
+void print_report(std::ostream& out, const Report& report, bool json, bool compact) {
   if (json) {
     const Json::Array notes(report.notes.begin(), report.notes.end());
-    print_json(out, report.json.with(Json::object({{"notes", notes}})));
+    print_json(out, report.json.with(Json::object({{"notes", notes}})), compact);
     return;
   }
   out << report.text;
@@ -39,9 +39,9 @@ void run(const Environment& environment, const std::vector<std::string>& words) 
   }
   if (invocation.command == nullptr) {
     environment.out << invocation.help;
-  } else {
-    print_report(environment.out, invocation.command->run(environment, arguments),
-                 arguments.has("--json"));
+  } else if (const Report report = invocation.command->run(environment, arguments);
+             !report.streamed) {
+    print_report(environment.out, report, arguments.has("--json"), /*compact=*/false);
   }
   if (!environment.out.flush()) {
     throw Error(Status::kFailed, "the command ran, but its output could not be written");
@@ -62,6 +62,14 @@ int fail(const Environment& environment, const std::vector<std::string>& words, 
 }
 
 }  // namespace
+
+void stream_report(const Environment& environment, const Arguments& arguments,
+                   const Report& report) {
+  print_report(environment.out, report, arguments.has("--json"), /*compact=*/true);
+  if (!environment.out.flush()) {
+    throw Error(Status::kFailed, "the output could not be written");
+  }
+}
 
 int run_program(const Environment& environment, const std::vector<std::string>& words) {
   const LogScope log(environment.err);

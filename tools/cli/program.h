@@ -11,4 +11,8 @@ namespace vpmuctl {
 // Runs a command line, without the program's name, and returns the exit code.
 int run_program(const Environment& environment, const std::vector<std::string>& words);
 
+// Prints one of a series of results at once.  Its JSON takes one line.
+void stream_report(const Environment& environment, const Arguments& arguments,
+                   const Report& report);
+
 }  // namespace vpmuctl

@@ -64,7 +64,8 @@ class Line {
 
   const Parameter* next_operand() const {
     for (const Parameter* each : parameters()) {
-      if (each->is_operand() && (each->repeatable || !arguments_.has(each->name))) {
+      if (each->is_operand() && !each->after_dashes &&
+          (each->repeatable || !arguments_.has(each->name))) {
         return each;
       }
     }

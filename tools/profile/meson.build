@@ -1,9 +1,15 @@
 # SPDX-License-Identifier: MIT
 
+vpmuctl_commands += ['record', 'stat', 'top', 'break']
+
 vpmuctl_sources += files(
+  '../base/child.cpp',
   '../base/file.cpp',
   '../base/interruption.cpp',
+  '../base/screen.cpp',
   '../cli/measuring.cpp',
+  '../cli/time_span.cpp',
+  '../cli/usage_view.cpp',
   '../host/xen_profiler.cpp',
   'directory.cpp',
   'perf_preamble.cpp',
@@ -14,4 +20,4 @@ vpmuctl_sources += files(
   'usage.cpp',
 )
 
-vpmuctl_packages += ['xenforeignmemory', 'xenstore']
+vpmuctl_packages += ['ncursesw', 'xenforeignmemory', 'xenstore']

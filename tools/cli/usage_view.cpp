@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include "cli/usage_view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace vpmuctl {
+namespace {
+
+std::optional<double> share(uint64_t measured_ns, const UsageTotals& totals) {
+  if (totals.running_ns == 0) {
+    return std::nullopt;
+  }
+  return std::min(static_cast<double>(measured_ns) / static_cast<double>(totals.running_ns), 1.0);
+}
+
+// Rounded down, so that only the whole is 100%.
+std::string share_text(uint64_t measured_ns, const UsageTotals& totals) {
+  const auto part = share(measured_ns, totals);
+  return part ? fmt::format("{}%", std::floor(*part * 100 + 1e-9)) : "-";
+}
+
+std::optional<uint64_t> measured(uint64_t count, uint64_t measured_ns, const UsageTotals& totals) {
+  return measured_ns != 0 || totals.running_ns == 0 ? std::optional(count) : std::nullopt;
+}
+
+}  // namespace
+
+std::string with_commas(uint64_t number) {
+  std::string text = std::to_string(number);
+  for (size_t at = text.size(); at > 3; at -= 3) {
+    text.insert(at - 3, ",");
+  }
+  return text;
+}
+
+std::optional<uint64_t> measured_cycles(const UsageTotals& totals) {
+  return measured(totals.cycles, totals.cycles_ns, totals);
+}
+
+std::optional<uint64_t> measured_instructions(const UsageTotals& totals) {
+  return measured(totals.instructions, totals.instructions_ns, totals);
+}
+
+std::string ipc_text(const UsageTotals& totals) {
+  const auto value = ipc(totals);
+  return value ? fmt::format("{:.2f}", *value) : "-";
+}
+
+std::string measured_text(const UsageTotals& totals) {
+  const std::string cycles = share_text(totals.cycles_ns, totals);
+  const std::string instructions = share_text(totals.instructions_ns, totals);
+  return cycles == instructions ? cycles : cycles + "/" + instructions;
+}
+
+Json identity_json(const DomainIdentity& domain) {
+  return Json::object(
+      {{"name", domain.name}, {"id", domain.id}, {"uuid", format_uuid(domain.uuid)}});
+}
+
+Json usage_json(const Usage& usage) {
+  Json::Array items;
+  for (const auto& [domain, totals] : usage.domains) {
+    items.push_back(Json::object({{"domain", identity_json(domain)},
+                                  {"running_ns", totals.running_ns},
+                                  {"cycles", measured_cycles(totals)},
+                                  {"instructions", measured_instructions(totals)},
+                                  {"ipc", ipc(totals)},
+                                  {"cycles_share", share(totals.cycles_ns, totals)},
+                                  {"instructions_share", share(totals.instructions_ns, totals)}}));
+  }
+  return Json::object({{"duration_ns", usage.time_ns}, {"domains", items}});
+}
+
+std::vector<std::string> usage_notes(const Usage& usage, Hypervisor& hypervisor) {
+  const Event instructions = *hypervisor.traits().events.parse("instructions").begin();
+  const bool counts_instructions = hypervisor.host().implemented.contains(instructions);
+  std::vector<std::string> notes;
+  if (!counts_instructions) {
+    notes.emplace_back("this CPU does not count instructions");
+  }
+  for (const auto& [domain, totals] : usage.domains) {
+    if (totals.cycles_ns < totals.running_ns ||
+        (counts_instructions && totals.instructions_ns < totals.running_ns)) {
+      notes.push_back(fmt::format(
+          "{} did not always leave a counter free, so its counts cover only the MEASURED share",
+          quote_if_needed(domain.name)));
+    }
+  }
+  return notes;
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+#include <algorithm>
+
+#include "base/interruption.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/measuring.h"
+#include "cli/usage_view.h"
+
+namespace vpmuctl {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// The hypervisor pauses the domain.  This is only how soon we hear of it.
+constexpr std::chrono::nanoseconds kPollInterval = 50ms;
+
+EventSelection guest_event(Hypervisor& hypervisor, const Arguments& arguments) {
+  const std::string text = arguments.has("--event") ? arguments.text("--event") : "cycles";
+  EventSelection event = parse_event_selection(hypervisor, text);
+  if (event.hypervisor && text.find(':') != std::string::npos) {
+    throw Error(Status::kUsage, "a breakpoint counts only the guest's own events; leave out :h");
+  }
+  return event;
+}
+
+BreakStatus await(Profiler& profiler, const RunningDomain& domain, Interruption& interruption,
+                  std::optional<std::chrono::nanoseconds> timeout) {
+  const auto end = timeout ? Clock::now() + *timeout : Clock::time_point::max();
+  for (;;) {
+    const bool interrupted = interruption.wait(std::min(kPollInterval, end - Clock::now()));
+    const BreakStatus status = profiler.break_status(domain);
+    if (status.state != BreakState::kArmed || interrupted || Clock::now() >= end) {
+      return status;
+    }
+  }
+}
+
+// libvirt resumes only a domain that it has paused itself.
+bool hand_to_libvirt(const Directory& directory, const RunningDomain& domain) {
+  try {
+    const auto managed = directory.managed(domain);
+    if (managed) {
+      managed->suspend();
+    }
+    return managed.has_value();
+  } catch (const Error& error) {
+    log_warning(error.what());
+    return false;
+  }
+}
+
+void require_hit(const BreakStatus& status, const std::string& progress) {
+  switch (status.state) {
+    case BreakState::kHit:
+      return;
+    case BreakState::kDisplaced:
+      throw Error(Status::kDomainState, "the guest took the breakpoint's counter after {}",
+                  progress);
+    case BreakState::kArmed:
+      throw Error(Status::kNotReached, "the breakpoint was removed after {}", progress);
+    case BreakState::kNone:
+      throw Error(Status::kNotReached, "the breakpoint lapsed: vpmuctl did not run for a minute");
+  }
+}
+
+Report break_after(const Environment& environment, const Arguments& arguments) {
+  const uint64_t after = count_option(arguments, "--after").value_or(0);
+  const auto timeout = seconds_option(arguments, "--timeout");
+  const Directory directory = open_directory(environment, arguments);
+  const EventSelection event = guest_event(environment.hypervisor, arguments);
+  const RunningDomain domain = directory.find(arguments.text("DOMAIN"));
+  const DomainIdentity identity{
+      .id = domain.id, .uuid = domain.uuid, .name = directory.name(domain.id, domain.uuid)};
+  const std::string label = quote_if_needed(identity.name);
+  Profiler& profiler = environment.hypervisor.profiler();
+  Interruption interruption;
+  try {
+    profiler.set_break(domain, event, after);
+    const bool hit = await(profiler, domain, interruption, timeout).state == BreakState::kHit;
+    const bool by_libvirt = hit && hand_to_libvirt(directory, domain);
+    const BreakStatus status = profiler.clear_break(domain, /*unpause=*/by_libvirt);
+    const std::string counted = with_commas(status.counted);
+    require_hit(status, fmt::format("{} of {} {}", counted, with_commas(after), event.name));
+    return {fmt::format("Paused {} after {} {}. To continue it: {} {}\n", label, counted,
+                        event.name, by_libvirt ? "virsh resume" : "xl unpause", domain.id),
+            Json::object({{"domain", identity_json(identity)},
+                          {"event", event.name},
+                          {"after", after},
+                          {"counted", status.counted},
+                          {"paused_by", by_libvirt ? "libvirt" : "xen"}})};
+  } catch (const Error& error) {
+    throw Error(error.status(), "{}: {}", label, error.what());
+  }
+}
+
+}  // namespace
+
+Command break_command() {
+  return {
+      .name = "break",
+      .summary = "Pause a domain once it has caused a number of events",
+      .parameters = {domain_operand(),
+                     {.name = "--event",
+                      .help = "The default is cycles; :u and :k filter by mode",
+                      .value = "EVENT",
+                      .short_name = "-e",
+                      .completion = Completion::kEvents},
+                     {.name = "--after",
+                      .help = "How many, from now and over all its vCPUs",
+                      .value = "N",
+                      .required = true},
+                     {.name = "--timeout", .help = "Give up after this long", .value = "SECONDS"}},
+      .examples = {"break web -e cycles --after 2G",
+                   "break db -e instructions:u --after 1,000,000 --timeout 30"},
+      .run = break_after,
+  };
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+#include <cstring>
+
+#include "base/text.h"
+#include "cli/measuring.h"
+#include "cli/time_span.h"
+#include "profile/recording_writer.h"
+
+namespace vpmuctl {
+namespace {
+
+constexpr uint64_t kDefaultFrequency = 10000;
+
+SamplingOptions sampling_options(const Directory& directory, const Arguments& arguments) {
+  SamplingOptions options;
+  options.event = parse_event_selection(
+      directory.hypervisor(), arguments.has("--event") ? arguments.text("--event") : "cycles");
+  options.period = count_option(arguments, "--period").value_or(0);
+  options.frequency =
+      count_option(arguments, "--frequency").value_or(options.period != 0 ? 0 : kDefaultFrequency);
+  options.call_chains = arguments.has("--call-graph");
+  if (arguments.has("--domain")) {
+    options.domain = directory.find(arguments.text("--domain"));
+  }
+  return options;
+}
+
+void require_whole(const std::string& path, const RecordingWriter& writer,
+                   const SamplingTotals& totals) {
+  if (writer.error() != 0 || totals.lapsed) {
+    throw Error(Status::kCutShort,
+                "the recording was cut short: {}; {} is readable, with {} of the {} taken",
+                totals.lapsed ? "vpmuctl did not run for a minute, and lost the sampler"
+                              : std::strerror(writer.error()),
+                quote_if_needed(path), writer.summary().written,
+                count_of(writer.summary().taken, "sample"));
+  }
+}
+
+std::vector<std::string> notes(const SamplingTotals& totals) {
+  std::vector<std::string> notes;
+  const auto note = [&](uint64_t count, std::string_view noun, std::string_view text) {
+    if (count != 0) {
+      notes.push_back(fmt::format("{} {}", count_of(count, noun), text));
+    }
+  };
+  if (totals.taken == 0) {
+    notes.emplace_back("the event did not occur often enough for a sample");
+  }
+  note(totals.lost, "sample",
+       "found no room; sample less often, or give this domain more CPU time");
+  note(totals.timer, "sample",
+       "came from a timer while a guest held every counter; see the event 'timer'");
+  note(totals.throttled, "sample", "had a longer period, to keep within the highest frequency");
+  note(totals.spurious, "PMU interrupt", "had no cause");
+  return notes;
+}
+
+Report describe(const std::string& path, const SamplingOptions& options,
+                const RecordingWriter& writer, const SamplingTotals& totals) {
+  const perf_format::Summary& summary = writer.summary();
+  return {fmt::format("Recorded {} for {:.2f} s in {}: {} taken, {} written, {} lost.\n",
+                      options.event.name, static_cast<double>(totals.duration_ns) / 1e9,
+                      quote_if_needed(path), count_of(totals.taken, "sample"), summary.written,
+                      totals.lost),
+          Json::object({{"file", path},
+                        {"event", options.event.name},
+                        {"duration_ns", totals.duration_ns},
+                        {"taken", totals.taken},
+                        {"written", summary.written},
+                        {"lost", totals.lost},
+                        {"timer", totals.timer},
+                        {"throttled", totals.throttled},
+                        {"spurious", totals.spurious}}),
+          notes(totals)};
+}
+
+Report record(const Environment& environment, const Arguments& arguments) {
+  const Directory directory = open_directory(environment, arguments);
+  const SamplingOptions options = sampling_options(directory, arguments);
+  TimeSpan span(environment, arguments);
+  OutputFile file(arguments.has("--output") ? arguments.text("--output") : "perf.data");
+  RecordingWriter writer(file, options,
+                         directory.hypervisor().profiler().sampler_status(0).cpu_ids);
+  SamplingSession session(directory, options, "vpmuctl record", sampler_lock_path(environment));
+  span.begin();
+  file.publish();
+  while (writer.error() == 0 && span.wait(session.poll_interval()) && session.poll(writer)) {
+    writer.end_round();
+  }
+  const SamplingTotals totals = session.finish(writer);
+  writer.finish(totals);
+  require_whole(file.path(), writer, totals);
+  Report report = describe(file.path(), options, writer, totals);
+  span.describe(report);
+  return report;
+}
+
+}  // namespace
+
+Command record_command() {
+  return {
+      .name = "record",
+      .summary = "Sample the guests and the hypervisor into a perf.data file",
+      .parameters = {{.name = "--all", .help = "The whole host (the default)", .short_name = "-a"},
+                     {.name = "--domain",
+                      .help = "Only this domain, and Xen's work for it",
+                      .value = "DOMAIN",
+                      .short_name = "-d",
+                      .excludes = {"--all"},
+                      .completion = Completion::kDomain},
+                     {.name = "--event",
+                      .help = "The default is cycles; :u, :k and :h filter by mode",
+                      .value = "EVENT",
+                      .short_name = "-e",
+                      .completion = Completion::kEvents},
+                     {.name = "--frequency",
+                      .help = "Samples a second on each busy CPU (10000)",
+                      .value = "HZ",
+                      .short_name = "-F"},
+                     {.name = "--period",
+                      .help = "A sample every N events",
+                      .value = "N",
+                      .short_name = "-c",
+                      .excludes = {"--frequency"}},
+                     {.name = "--call-graph", .help = "Record call chains", .short_name = "-g"},
+                     duration_option(),
+                     {.name = "--output",
+                      .help = "The default is perf.data",
+                      .value = "FILE",
+                      .short_name = "-o"},
+                     command_operand()},
+      .examples = {"record -a -g --duration 10",
+                   "record -d web -e instructions:u -c 1M -o web.data",
+                   "record -F 1000 -- virsh start db"},
+      .run = record,
+  };
+}
+
+}  // namespace vpmuctl
