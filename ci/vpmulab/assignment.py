@@ -11,12 +11,12 @@ from .machine import Machine, Xen
 
 
 def run(steps: perf.Steps, variant: xen.Variant = xen.Variant.VPMU,
-        overlay: Path | None = None) -> perf.Steps:
+        overlay: Path | None = None, machine: Machine = Machine()) -> perf.Steps:
     """Boot dom0, with the archive `overlay` over its root, and return what each step printed."""
     dom0 = toolstack.dom0(linux.script(steps), counters=6)
     if overlay:
         dom0 = dataclasses.replace(dom0, initrd=[*dom0.initrd, overlay])
-    return linux.outputs(qemu.boot(Xen(xen.build(variant).image, dom0), Machine(), timeout=900))
+    return linux.outputs(qemu.boot(Xen(xen.build(variant).image, dom0), machine, timeout=900))
 
 
 def probe(guest: str) -> str:

@@ -98,6 +98,7 @@ def _definition(template: str, **identity: str) -> str:
 def _lab_files() -> Path:
     def fill(tree: Path) -> None:
         shutil.copytree(FILES / "root", tree, dirs_exist_ok=True)
+        shutil.copytree("/lib/terminfo", tree / "lib/terminfo")  # The same on every architecture.
         _add_program("guest-run", tree)
         (tree / "etc/xen/guest.cfg").write_text(_definition("guest.cfg"))
         (tree / "etc/libvirt/libxl").mkdir()

@@ -12,7 +12,6 @@ namespace vpmuctl {
 namespace {
 
 constexpr uint64_t kFramesPerCpu = 0x10000;  // The header, and then the data.
-constexpr uint32_t kCpuCycles = 0x11;
 
 uint64_t ticks(uint64_t ns) { return ns / (1'000'000'000 / FakeSampler::kClockHz); }
 
@@ -27,10 +26,7 @@ int start(FakeSampler& sampler, xen_vpmu_sampler& request) {
   if ((request.period == 0) == (request.frequency == 0) || request.modes == 0) {
     return EINVAL;
   }
-  const bool too_fast = request.event == kCpuCycles && request.period != 0 &&
-                        request.period < FakeSampler::kCyclesHz / XEN_VPMU_MAX_FREQUENCY;
-  if (too_fast || request.period > XEN_VPMU_MAX_PERIOD ||
-      request.frequency > XEN_VPMU_MAX_FREQUENCY) {
+  if (request.period > XEN_VPMU_MAX_PERIOD || request.frequency > XEN_VPMU_MAX_FREQUENCY) {
     return ERANGE;
   }
   if (sampler.status.state != XEN_VPMU_SAMPLER_FREE && request.token != sampler.status.token) {

@@ -4,11 +4,12 @@
 vpmuctl_test_args = ['-DVPMU_SOURCE_ROOT="@0@"'.format(meson.project_source_root())]
 vpmuctl_test_options = ['optimization=0']  # GoogleTest's macros are slow to optimize.
 vpmuctl_test_libraries = [vpmuctl_dep, dependency('gmock', main: true)]
+vpmuctl_fakes = static_library('vpmuctl-fakes', 'fake_sampler.cpp', 'fake_xen.cpp', 'host_fixture.cpp',
+  cpp_args: vpmuctl_test_args,
+  override_options: vpmuctl_test_options,
+  dependencies: vpmuctl_test_libraries)
 vpmuctl_test_dep = declare_dependency(
-  link_whole: static_library('vpmuctl-fakes', 'fake_sampler.cpp', 'fake_xen.cpp', 'host_fixture.cpp',
-    cpp_args: vpmuctl_test_args,
-    override_options: vpmuctl_test_options,
-    dependencies: vpmuctl_test_libraries),
+  link_whole: vpmuctl_fakes,
   include_directories: include_directories('.'),
   compile_args: vpmuctl_test_args,
   link_args: ['-Wl,--wrap=virDomainSetMetadata', '-Wl,--wrap=virConnectGetType'],

@@ -37,10 +37,6 @@ void check_limits(const SamplingOptions& options) {
 
 // What is left to go wrong after check_limits() depends on the CPU's clock.
 Error out_of_range(const SamplingOptions& options) {
-  if (options.period != 0) {
-    return {Status::kLimit, "a period of {} {} is too small: it means over {} samples a second",
-            options.period, options.event.name, XEN_VPMU_MAX_FREQUENCY};
-  }
   return {Status::kLimit, "a frequency of {} Hz is too low: it means a period of over {} {}",
           options.frequency, XEN_VPMU_MAX_PERIOD, options.event.name};
 }

@@ -83,13 +83,18 @@ void append_name(std::string& bytes, const RecordedEvent& event) {
   append_record(bytes, kEventUpdateRecord, 0, body);
 }
 
-// Guests' kernels can be anywhere, so the map is of everything.
+// Guests' kernels can be anywhere, so the map is of everything.  It has a build id that no
+// kernel has, or perf would name their addresses from the kernel that it runs on.
 void append_kernel_map(std::string& bytes) {
   constexpr uint32_t kNoProcess = ~0U;
+  constexpr std::string_view kBuildId = "vpmu: guests' kernel";
+  static_assert(kBuildId.size() == 20);
   std::string body;
   append(body, std::array{kNoProcess, 0U});
   append(body, std::array<uint64_t, 3>{0, ~uint64_t{0}, 0});  // Start, length and offset.
-  append(body, std::array<uint64_t, 4>{});                    // Device, inode and protection.
+  append(body, static_cast<uint32_t>(kBuildId.size()));
+  body += kBuildId;
+  append(body, std::array{0U, 0U});  // Protection and flags.
   append_padded(body, std::string("[kernel.kallsyms]_text") + '\0');
   append(body, SampleId{.pid = kNoProcess,
                         .tid = 0,
@@ -97,7 +102,8 @@ void append_kernel_map(std::string& bytes) {
                         .cpu = 0,
                         .reserved = 0,
                         .event_id = kCounterId});
-  append_record(bytes, PERF_RECORD_MMAP2, PERF_RECORD_MISC_KERNEL, body);
+  append_record(bytes, PERF_RECORD_MMAP2, PERF_RECORD_MISC_KERNEL | PERF_RECORD_MISC_MMAP_BUILD_ID,
+                body);
 }
 
 }  // namespace

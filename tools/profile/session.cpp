@@ -17,12 +17,15 @@
 namespace vpmuctl {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using Words = std::span<const uint64_t>;
 using Names = std::map<std::pair<uint32_t, Uuid>, std::string>;
 
 static_assert(static_cast<int>(Mode::kHypervisor) == VPMU_MODE_HYPERVISOR &&
               static_cast<int>(Mode::kKernel) == VPMU_MODE_KERNEL &&
               static_cast<int>(Mode::kUser) == VPMU_MODE_USER);
+
+constexpr std::chrono::seconds kWellWithinLease{10};
 
 // What a period is taken to give at worst, since only the hypervisor knows.
 constexpr uint64_t kHighestFrequency = 50000;
@@ -85,10 +88,13 @@ class SamplingSession::State {
   }
 
   bool poll(SampleSink& sink) {
+    if (!renew()) {
+      return false;
+    }
     for (RingReader& ring : rings_) {
       const Words records = ring.peek(buffer_);
-      // After the copy, to be sure that these samples were ours.
-      if (!renew()) {
+      // If we were held up, these samples may be the next owner's.
+      if (Clock::now() - renewed_ > kWellWithinLease && !renew()) {
         return false;
       }
       ring.consume(records.size());
@@ -97,7 +103,7 @@ class SamplingSession::State {
       }
       deliver(ring.cpu(), records, sink);
     }
-    return !totals_.lapsed;
+    return true;
   }
 
   SamplingTotals finish(SampleSink& sink) {
@@ -123,7 +129,9 @@ class SamplingSession::State {
   uint32_t cpu_ids() const { return status_.cpu_ids; }
 
  private:
+  // This interrupts every CPU.
   bool renew() {
+    renewed_ = Clock::now();
     const auto status = totals_.lapsed ? std::nullopt : claim_.renew();
     totals_.lapsed = !status;
     status_ = status.value_or(status_);
@@ -219,6 +227,7 @@ class SamplingSession::State {
   const Names names_;
   SamplerClaim claim_;
   SamplerStatus status_;  // The last while the sampler was ours.
+  Clock::time_point renewed_;
   uint64_t start_ = 0;
   std::vector<RingReader> rings_;
   std::vector<uint64_t> buffer_;
