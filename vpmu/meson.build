@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: MIT
 # A hypervisor compiles these sources itself, against its own vpmu-port.h.
 
-vpmu_arm_sources = files('arm/api.cpp', 'arm/trap.cpp', 'core/status.cpp')
+vpmu_arm_sources = files(
+  'arm/api.cpp',
+  'arm/measure.cpp',
+  'arm/stack.cpp',
+  'arm/trap.cpp',
+  'core/status.cpp')
 vpmu_includes = include_directories('.', 'include')
 vpmu_freestanding_args = [
   '-ffreestanding', '-nostdinc++', '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics',

@@ -62,6 +62,8 @@ def build(variant: Variant = Variant.VPMU) -> Build:
 def _compile(variant: Variant, tree: Path) -> None:
     run("cp", "-a", source(), tree)
     settings = ["CONFIG_DEBUG=y" if variant is Variant.DEBUG else "# CONFIG_DEBUG is not set"]
+    # For Xen's own call chains. The stock build has them too, so that costs compare.
+    settings += ["CONFIG_EXPERT=y", "CONFIG_FRAME_POINTER=y"]
     if variant is not Variant.STOCK:
         run(PORT / "install", tree)
         settings.append("CONFIG_VPMU=y")

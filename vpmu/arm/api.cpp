@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The C API on Arm, apart from trapped accesses.
+// The C API on Arm, apart from trapped accesses and the host's own measurements.
 #include "arm/pmu.hpp"
 
 using namespace vpmu;
@@ -20,17 +20,19 @@ vpmu_status vpmu_arm_cpu_start(vpmu_cpu* cpu, const vpmu_arm_core* core,
   if (probe(*core, here) != VPMU_OK || !same_pmu(here, *host)) {
     return VPMU_ERROR_MIXED_CORES;
   }
-  new (cpu) vpmu_cpu(counter_mask(host->counters));
+  new (cpu) vpmu_cpu(*host);
   Bank::turn_on(cpu->slots());
   return VPMU_OK;
 }
 
-void vpmu_cpu_stop(vpmu_cpu*) { Bank::turn_off(); }
+void vpmu_cpu_stop(vpmu_cpu* cpu) {
+  cpu->stop_sampler();
+  Bank::turn_off();
+}
 
 unsigned vpmu_cpu_interrupt(vpmu_cpu* cpu, vpmu_vcpu* vcpu) {
   const unsigned work = vcpu != nullptr ? vcpu->core().interrupt() : 0;
-  const bool stuck = cpu->end_interrupt(vcpu != nullptr ? vcpu->core().counters().slots() : 0);
-  return work | (stuck ? VPMU_INTERRUPT_STUCK : 0);
+  return work | cpu->interrupt();
 }
 
 uint64_t vpmu_arm_id_aa64dfr0(const vpmu_arm_host* host, uint64_t value) {

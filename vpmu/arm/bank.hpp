@@ -27,6 +27,20 @@ struct Bank {
     return counter == kCycleCounter ? kDedicated : ~kDedicated;
   }
 
+  // `modes` has a bit for each VPMU_MODE_*.
+  static constexpr Config host_config(unsigned event, unsigned modes, bool has_el3) {
+    return config(event, has(modes, VPMU_MODE_KERNEL), has(modes, VPMU_MODE_USER), has_el3) |
+           (has(modes, VPMU_MODE_HYPERVISOR) ? type::kNSH : 0);
+  }
+
+  static constexpr Mask host_slots_for(Config config) {
+    return type::kEvent.get(config) == event::kCycles ? ~Mask{0} : ~kDedicated;
+  }
+
+  static constexpr Config host_config_on(unsigned slot, Config config) {
+    return slot == kCycleCounter ? config & ~type::kEvent.mask() : config;
+  }
+
   static void turn_off() {
     vpmu_port_write(VPMU_ARM_PMCR, 0);
     vpmu_port_write(VPMU_ARM_PMUSERENR, 0);
@@ -90,6 +104,7 @@ struct Bank {
   }
 
   static uint64_t now() { return vpmu_port_now(); }
+  static void set_timer(uint64_t deadline) { vpmu_port_set_timer(deadline); }
 
  private:
   static void select(unsigned slot) {

@@ -50,6 +50,16 @@ constexpr bool same_pmu(const vpmu_arm_host& a, const vpmu_arm_host& b) {
          a.pmceid[1] == b.pmceid[1];
 }
 
+// Whether the hardware can count it. Nothing tells which of its own events a CPU has.
+constexpr bool has_event(const vpmu_arm_host& host, uint32_t number) {
+  if (number == event::kSoftwareIncrement || number == event::kChain || number > host.max_event) {
+    return false;
+  }
+  const unsigned place = number & ~event::kExtendedCommon;
+  const unsigned half = place == number ? 0 : 32;
+  return place >= 64 || ((host.pmceid[place / 32] >> (half + place % 32)) & 1) != 0;
+}
+
 // The counters of a PMU with this many event counters.
 constexpr Mask counter_mask(unsigned event_counters) {
   return (bit(event_counters) - 1) | bit(kCycleCounter);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The fields of the PMUv3 registers, and the events that the library counts itself.
+// The fields of the PMUv3 registers, and the events that the library knows by number.
 #pragma once
 
 #include "core/bits.hpp"
@@ -21,6 +21,7 @@ constexpr uint8_t kImplementationDefined = 15;
 
 namespace event {
 constexpr unsigned kSoftwareIncrement = 0x00;
+constexpr unsigned kInstructions = 0x08;
 constexpr unsigned kCycles = 0x11;
 constexpr unsigned kChain = 0x1e;
 // PMCEID0 and PMCEID1 list events 0 to 63 in their low halves, and these in their high halves.

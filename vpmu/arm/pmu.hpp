@@ -294,5 +294,8 @@ struct vpmu_vcpu : vpmu::arm::Pmu {
 };
 
 struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
-  using Cpu::Cpu;
+  explicit vpmu_cpu(const vpmu_arm_host& host)
+      : Cpu(vpmu::arm::counter_mask(host.counters)), host(&host) {}
+
+  const vpmu_arm_host* host;
 };

@@ -19,6 +19,9 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   Mask{Bank::kDedicated};
   // The slots that can serve a guest's counter.
   Mask{bank.slots_for(index, config)};
+  // The slots that can serve one of the host's, and what its configuration becomes on each.
+  Mask{bank.host_slots_for(config)};
+  Config{bank.host_config_on(index, config)};
 
   bank.load(index, config, value);
   bank.configure(index, config);
@@ -29,6 +32,8 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   Mask{bank.overflowed()};
   bank.acknowledge(slots);
   uint64_t{Bank::now()};
+  // This CPU's timer, which interrupts even the hypervisor. 0 turns it off.
+  Bank::set_timer(value);
 };
 
 }  // namespace vpmu

@@ -17,6 +17,7 @@ constexpr Mask with(Mask set, unsigned index, bool member) {
 
 // `set` is not empty.
 constexpr unsigned lowest(Mask set) { return static_cast<unsigned>(__builtin_ctz(set)); }
+constexpr unsigned highest(Mask set) { return 31 - static_cast<unsigned>(__builtin_clz(set)); }
 
 // `width` is 0 to 64.
 constexpr uint64_t ones(unsigned width) {

@@ -13,6 +13,7 @@ class CounterFile {
  public:
   Mask loaded() const { return loaded_; }
   Mask slots() const { return slots_; }
+  unsigned slot(unsigned index) const { return counters_[index].slot; }
   Config config(unsigned index) const { return counters_[index].config; }
 
   uint64_t read(Bank& bank, unsigned index) const {

@@ -1,36 +1,178 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "core/bank.hpp"
+#include "core/sampler.hpp"
 
 namespace vpmu {
 
-// One physical CPU's slots. Only that CPU touches it.
+// One physical CPU's slots, and who holds them: the loaded guest, and then the host's own
+// measurements. Only that CPU touches it.
 template <CounterBank Bank>
 class Cpu {
  public:
   explicit Cpu(Mask slots) : slots_(slots) {}
 
   Mask slots() const { return slots_; }
+  Mask host_slots() const { return host_.slots(); }
+
+  // A guest calls this before it takes one of the host's slots, and after any change.
+  void set_guest_slots(Mask slots) {
+    guest_slots_ = slots;
+    if (wanted_ != 0) [[unlikely]] {
+      place();
+    }
+  }
 
   // An overflow may be taken in a trap just before its interrupt arrives. Noting each one keeps a
   // guest from making the line look stuck.
   void note_overflow() { strays_ = 0; }
 
-  // Ends an interrupt, once every owner has taken its overflows. Returns true if the line is stuck.
-  bool end_interrupt(Mask slots_in_use) {
-    if (const Mask ownerless = bank_.overflowed() & ~slots_in_use; ownerless != 0) {
+  // The guest has taken its overflows. These two return VPMU_INTERRUPT_* bits.
+  unsigned interrupt() {
+    const Mask overflowed = bank_.overflowed();
+    const unsigned found = (overflowed & host_.slots()) != 0 ? serve_host() : 0;
+    if (const Mask ownerless = overflowed & ~(guest_slots_ | host_.slots()); ownerless != 0) {
       bank_.acknowledge(ownerless);
     }
-    return ++strays_ > kMaxStrays;
+    spurious_ += strays_ != 0 ? 1 : 0;
+    return found | (++strays_ > kMaxStrays ? VPMU_INTERRUPT_STUCK : 0);
+  }
+
+  unsigned timer() {
+    set_timer(0);
+    return serve_host();
+  }
+
+  void start_sampler(Config config, const Sampler<Bank>& sampler) {
+    stop_sampler();
+    sampler_ = sampler;
+    host_.program(kSampler, config, sampler.first_value());
+    sampling_ = true;
+    spurious_ = 0;
+  }
+
+  void suspend_sampler(bool suspended) { want(bit(kSampler), sampling_ && !suspended); }
+
+  void stop_sampler() {
+    sampling_ = false;
+    suspend_sampler(true);
+  }
+
+  void record(const vpmu_sample& sample) {
+    if (has(host_.due(), kSampler)) {
+      sampler_.record_overflow(host_, sample, interrupted_at_);
+    } else {
+      sampler_.record_timer(sample, interrupted_at_);
+    }
+    resume_host();
+  }
+
+  vpmu_sampler_stats sampler_stats() const {
+    return {sampler_.ring().taken(), sampler_.ring().lost(), spurious_};
+  }
+
+  // Without `instructions`, only cycles are counted.
+  void start_usage(Config cycles, const Config* instructions) {
+    host_.program(kUsageCycles, cycles, 0);
+    host_.program(kUsageInstructions, instructions != nullptr ? *instructions : 0, 0);
+    want(instructions != nullptr ? kUsage : bit(kUsageCycles), true);
+    usage_since_ = placed_at_;
+  }
+
+  void stop_usage(vpmu_usage& totals) {
+    want(kUsage, false);
+    totals.ticks += placed_at_ - usage_since_;
+    totals.cycles += host_.read(kUsageCycles);
+    totals.instructions += host_.read(kUsageInstructions);
+    totals.cycles_ticks += host_.ticks(kUsageCycles, placed_at_);
+    totals.instructions_ticks += host_.ticks(kUsageInstructions, placed_at_);
+  }
+
+  void start_alarm(Config config, uint64_t after) {
+    alarm_after_ = after;
+    alarm_displaced_ = false;
+    host_.program(kAlarm, config, reload::before_overflow(after));
+    want(bit(kAlarm), true);
+  }
+
+  bool stop_alarm(uint64_t& counted) {
+    want(bit(kAlarm), false);
+    counted = host_.read(kAlarm) + alarm_after_;
+    return !alarm_displaced_;
   }
 
  private:
   static constexpr unsigned kMaxStrays = 100;
+  static constexpr Mask kUsage = bit(kUsageCycles) | bit(kUsageInstructions);
+  static constexpr uint64_t kAtOnce = 1;
+
+  void want(Mask roles, bool wanted) {
+    const Mask before = wanted_;
+    wanted_ = wanted ? before | roles : before & ~roles;
+    if (wanted_ != before) {
+      place();
+    }
+  }
+
+  [[gnu::noinline]] void place() {
+    placed_at_ = Bank::now();
+    if (host_.place(wanted_, slots_ & ~guest_slots_, placed_at_)) {
+      note_overflow();
+    }
+    const Mask waiting = wanted_ & ~host_.loaded();
+    alarm_displaced_ |= has(waiting, kAlarm);
+    sampler_.use_timer(has(waiting, kSampler), placed_at_);
+    // An overflow that was taken here raises no interrupt, so the timer stands in for it.
+    set_timer(due() != 0 ? kAtOnce : sampler_.deadline(placed_at_));
+  }
+
+  // The roles that need the port.
+  Mask due() const {
+    return (host_.due() | (alarm_displaced_ ? bit(kAlarm) : 0)) & wanted_ & ~kUsage;
+  }
+
+  // If it asks for a sample, the host's counters stay stopped until record().
+  unsigned serve_host() {
+    host_.stop();
+    interrupted_at_ = Bank::now();
+    if (host_.collect()) {
+      note_overflow();
+    }
+    const unsigned alarm = has(due(), kAlarm) ? VPMU_INTERRUPT_ALARM : 0;
+    if (has(due(), kSampler) || sampler_.timer_due(interrupted_at_)) {
+      return alarm | VPMU_INTERRUPT_SAMPLE;
+    }
+    resume_host();
+    return alarm;
+  }
+
+  void resume_host() {
+    set_timer(sampler_.deadline(interrupted_at_));
+    host_.start();
+  }
+
+  void set_timer(uint64_t deadline) {
+    if (deadline != deadline_) {
+      deadline_ = deadline;
+      Bank::set_timer(deadline);
+    }
+  }
 
   [[no_unique_address]] Bank bank_;
   Mask slots_;
+  Mask guest_slots_ = 0;
+  Mask wanted_ = 0;      // The roles that would count if there were slots for all.
   unsigned strays_ = 0;  // Interrupts since the last overflow.
+  HostCounters<Bank> host_;
+  Sampler<Bank> sampler_;
+  uint64_t deadline_ = 0;
+  uint64_t placed_at_ = 0;
+  uint64_t interrupted_at_ = 0;
+  uint64_t spurious_ = 0;
+  uint64_t usage_since_ = 0;
+  uint64_t alarm_after_ = 0;
+  bool alarm_displaced_ = false;
+  bool sampling_ = false;
 };
 
 }  // namespace vpmu

@@ -49,13 +49,18 @@ class GuestCounters {
 
   void detach() {
     collect();
+    Cpu<Bank>& cpu = *cpu_;
+    last_slots_ = file_.slots();
     cpu_ = nullptr;
     update_clocks();
     place();
+    cpu.set_guest_slots(0);
   }
 
   bool attached() const { return cpu_ != nullptr; }
   Mask slots() const { return file_.slots(); }
+  // What it held when it last ran.
+  Mask last_slots() const { return last_slots_; }
 
   // Takes in the slots' overflows. It comes first whenever the guest has run since the last call.
   void collect() {
@@ -211,6 +216,9 @@ class GuestCounters {
         bank_.start(file_.slots());
       }
     }
+    if (attached()) {
+      cpu_->set_guest_slots(file_.slots());
+    }
   }
 
   void load(unsigned index) {
@@ -218,7 +226,11 @@ class GuestCounters {
     if (free == 0) [[unlikely]] {
       return;
     }
-    file_.load(bank_, index, lowest(free));
+    const unsigned slot = lowest(free);
+    if (has(cpu_->host_slots(), slot)) [[unlikely]] {
+      cpu_->set_guest_slots(file_.slots() | bit(slot));
+    }
+    file_.load(bank_, index, slot);
     if (!has(Bank::kDedicated, index) && ++held_ > peak_held_) {
       peak_held_ = held_;
     }
@@ -271,6 +283,7 @@ class GuestCounters {
   Mask chained_ = 0;
   Mask active_ = 0;    // hardware_ & enabled_, as of the last place().
   Mask rotating_ = 0;  // The counters that the policy lets rotate.
+  Mask last_slots_ = 0;
   bool running_ = false;
   bool stopped_ = false;
   bool deadline_moved_ = false;

@@ -31,4 +31,13 @@ constexpr uint64_t advance(uint64_t& value, uint64_t events, unsigned wrap_bits)
   return wrap_bits < 64 ? 1 + ((events - headroom - 1) >> wrap_bits) : 1;
 }
 
+// The value from which a 64-bit counter overflows after `events`.
+constexpr uint64_t before_overflow(uint64_t events) { return 0 - events; }
+
+// The same for the next period, of a counter that has run `overshoot` past its overflow. The
+// overshoot carries over, apart from whole periods, which can no longer interrupt.
+constexpr uint64_t next_period(uint64_t overshoot, uint64_t period) {
+  return before_overflow(period - overshoot % period);
+}
+
 }  // namespace vpmu::reload

@@ -24,6 +24,12 @@ const char* vpmu_status_text(vpmu_status status) {
       return "the number of counters is fixed when the guest boots";
     case VPMU_ERROR_NO_SUCH_COUNTER:
       return "the guest has no such counter";
+    case VPMU_ERROR_NO_SUCH_EVENT:
+      return "the CPU does not count that event";
+    case VPMU_ERROR_BAD_MODES:
+      return "no mode to count in, or an unknown one";
+    case VPMU_ERROR_BAD_PERIOD:
+      return "the period or the frequency is beyond its limits";
   }
   return "unknown error";
 }

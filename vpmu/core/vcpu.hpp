@@ -15,6 +15,7 @@ class Vcpu {
   explicit Vcpu(Estimate* estimates) : counters_(estimates) {}
 
   GuestCounters<Bank>& counters() { return counters_; }
+  const GuestCounters<Bank>& counters() const { return counters_; }
 
   void set_policy(const vpmu_policy& policy, uint64_t clock_hz) {
     counters_.set_share(policy.counters, policy.physical, clock_hz);

@@ -201,7 +201,8 @@ struct xen_vpmu_counters {
 
 #define XEN_VPMU_LEASE_SECONDS 60
 #define XEN_VPMU_MAX_PERIOD    0x7fffffff
-#define XEN_VPMU_MAX_FREQUENCY 50000 /* Per CPU; it bounds the period too. */
+#define XEN_VPMU_MAX_FREQUENCY 50000 /* Per CPU; periods are stretched to it.  \
+                                      */
 
 #define XEN_VPMU_SAMPLER_CALL_CHAINS (1U << 0)
 #define XEN_VPMU_SAMPLER_ONE_DOMAIN  (1U << 1) /* Only while `domain` runs. */
@@ -303,8 +304,7 @@ struct xen_vpmu_usage {
 #define XEN_VPMU_BREAK_NONE      0
 #define XEN_VPMU_BREAK_ARMED     1
 #define XEN_VPMU_BREAK_HIT       2
-#define XEN_VPMU_BREAK_DISPLACED 3 /* The guest has since taken the counter.   \
-                                    */
+#define XEN_VPMU_BREAK_DISPLACED 3 /* The guest has taken the counter. */
 
 /* For clear: undo the pause of a hit, as the toolstack now holds its own. */
 #define XEN_VPMU_BREAK_UNPAUSE (1U << 0)

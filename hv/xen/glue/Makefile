@@ -1,16 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-y += assignment.o
 obj-y += boot.init.o
+obj-y += breakpoint.o
 obj-y += control.o
 obj-y += domain.o
 obj-y += host.o
 obj-y += irq.o
+obj-y += sample.o
+obj-y += sampler.o
 obj-y += trap.o
+obj-y += usage.o
 obj-y += vcpu.o
+obj-y += watch.o
 obj-y += arm64/fastpath.o
 obj-y += library.o
 
-library-objs := $(addprefix lib/,arm/api.o arm/trap.o core/status.o)
+library-objs := $(addprefix lib/,arm/api.o arm/measure.o arm/stack.o arm/trap.o core/status.o)
 targets += $(library-objs)
 
 CFLAGS-y += -I$(srcdir)/lib/include

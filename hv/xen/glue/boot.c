@@ -53,7 +53,7 @@ static void __init grant(struct domain *d, const char *request,
         return refuse(d, request,
                       rc == -EBUSY ? "its PPI is taken" : "out of memory");
 
-    printk(XENLOG_INFO "%pd has a PMU with %lu event counters\n", d, counters);
+    printk("%pd has a PMU with %lu event counters\n", d, counters);
 }
 
 void __init vpmu_dom0_create(struct domain *d)

@@ -3,11 +3,10 @@
  * The control hypercall.  It runs under the domctl lock, which keeps it apart
  * from the creation of domains and vCPUs, and lets it pause its caller's own.
  */
+#include <xen/err.h>
 #include <xen/guest_access.h>
 #include <xen/hypercall.h>
 #include <xen/time.h>
-
-#include <public/arch-arm/vpmu-control.h>
 
 #include "private.h"
 
@@ -30,16 +29,73 @@ static void __init __maybe_unused build_assertions(void)
     BUILD_BUG_ON(XEN_VPMU_COUNTERS_WRITE != VPMU_CONTROL_WRITE);
     BUILD_BUG_ON(XEN_VPMU_COUNTERS_READ != VPMU_CONTROL_READ);
     BUILD_BUG_ON(XEN_VPMU_COUNTERS_START != VPMU_CONTROL_START);
+    BUILD_BUG_ON(XEN_VPMU_MAX_PERIOD != VPMU_MAX_PERIOD);
+    BUILD_BUG_ON(XEN_VPMU_MAX_FREQUENCY != VPMU_MAX_FREQUENCY);
 }
 
-#define IS_ZERO(array) (!memchr_inv(array, 0, sizeof(array)))
+int vpmu_errno(enum vpmu_status status)
+{
+    switch ( status )
+    {
+    case VPMU_OK:
+        return 0;
+    case VPMU_ERROR_NO_SUCH_EVENT:
+        return -ENOENT;
+    case VPMU_ERROR_NO_SUCH_COUNTER:
+    case VPMU_ERROR_BAD_PERIOD:
+        return -ERANGE;
+    default:
+        return -EINVAL;
+    }
+}
+
+struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref)
+{
+    struct domain *d;
+
+    if ( !IS_ZERO(ref->pad) )
+        return ERR_PTR(-EINVAL);
+
+    d = rcu_lock_domain_by_id(ref->domid);
+    if ( !d )
+        return ERR_PTR(-ESRCH);
+
+    if ( d->is_dying || memcmp(d->handle, ref->uuid, sizeof(d->handle)) != 0 )
+    {
+        rcu_unlock_domain(d);
+        return ERR_PTR(-ESRCH);
+    }
+
+    return d;
+}
+
+struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref)
+{
+    struct domain *d;
+
+    rcu_read_lock(&domlist_read_lock);
+
+    /* The list is in order of id. */
+    for_each_domain (d)
+        if ( d->domain_id >= ref->domid && !d->is_dying )
+        {
+            rcu_lock_domain(d);
+            *ref = (struct xen_vpmu_domain_ref){.domid = d->domain_id};
+            memcpy(ref->uuid, d->handle, sizeof(d->handle));
+            break;
+        }
+
+    rcu_read_unlock(&domlist_read_lock);
+
+    return d ?: ERR_PTR(-ESRCH);
+}
 
 static int import_policy(struct vpmu_policy *to,
                          const struct xen_vpmu_policy *from)
 {
     memcpy(to, from, sizeof(*to));
 
-    return vpmu_arm_check_policy(vpmu_host, to) ? -EINVAL : 0;
+    return vpmu_errno(vpmu_arm_check_policy(vpmu_host, to));
 }
 
 static int export_policy(struct xen_vpmu_policy *to,
@@ -54,23 +110,23 @@ static int export_policy(struct xen_vpmu_policy *to,
 }
 
 /* Gets @v's PMU off its CPU, so that this one may touch it. */
-static void hold_vcpu(struct vcpu *v)
+void vpmu_hold_vcpu(struct vcpu *v)
 {
     if ( v != current )
         return vcpu_pause(v);
 
     local_irq_disable();
-    vpmu_ctxt_switch_from(v);
+    vpmu_unload(v);
     local_irq_enable();
 }
 
-static void resume_vcpu(struct vcpu *v)
+void vpmu_resume_vcpu(struct vcpu *v)
 {
     if ( v != current )
         return vcpu_unpause(v);
 
     local_irq_disable();
-    vpmu_ctxt_switch_to(v);
+    vpmu_load(v);
     local_irq_enable();
 }
 
@@ -96,39 +152,26 @@ static int set_assignment(const struct xen_vpmu_assignment *arg)
                ?: vpmu_assignment_set(arg->uuid, &policy);
 }
 
-static void describe_domain(const struct domain *d, struct xen_vpmu_domain *arg)
+static int next_domain(struct xen_vpmu_domain *arg)
 {
-    const struct domain_vpmu *vpmu = d->arch.vpmu;
+    struct domain *d = vpmu_lock_next_domain(&arg->ref);
+    const struct domain_vpmu *vpmu;
 
-    *arg = (struct xen_vpmu_domain){.ref.domid = d->domain_id,
-                                    .nr_vcpus = d->max_vcpus};
-    memcpy(arg->ref.uuid, d->handle, sizeof(d->handle));
+    if ( IS_ERR(d) )
+        return (int)PTR_ERR(d);
 
+    *arg = (struct xen_vpmu_domain){.ref = arg->ref, .nr_vcpus = d->max_vcpus};
+    vpmu = d->arch.vpmu;
     if ( vpmu )
     {
         arg->state =
             vpmu->released ? XEN_VPMU_STATE_RELEASED : XEN_VPMU_STATE_ACTIVE;
         export_policy(&arg->policy, &vpmu->policy);
     }
-}
 
-static int next_domain(struct xen_vpmu_domain *arg)
-{
-    const struct domain *d;
+    rcu_unlock_domain(d);
 
-    rcu_read_lock(&domlist_read_lock);
-
-    /* The list is in order of id. */
-    for_each_domain (d)
-        if ( d->domain_id >= arg->ref.domid && !d->is_dying )
-        {
-            describe_domain(d, arg);
-            break;
-        }
-
-    rcu_read_unlock(&domlist_read_lock);
-
-    return d ? 0 : -ESRCH;
+    return 0;
 }
 
 /* @policy is valid, and shows as many counters as the domain has. */
@@ -139,7 +182,7 @@ static void apply_policy(struct domain *d, const struct vpmu_policy *policy,
     struct vcpu *v;
 
     for_each_vcpu (d, v)
-        hold_vcpu(v);
+        vpmu_hold_vcpu(v);
 
     vpmu->policy = *policy;
     vpmu->released = released;
@@ -148,7 +191,7 @@ static void apply_policy(struct domain *d, const struct vpmu_policy *policy,
     {
         if ( vpmu_vcpu_set_policy(v->arch.vpmu->state, &vpmu->policy) )
             ASSERT_UNREACHABLE();
-        resume_vcpu(v);
+        vpmu_resume_vcpu(v);
     }
 }
 
@@ -209,11 +252,11 @@ static int get_vcpu_stats(struct domain *d, struct xen_vpmu_vcpu_stats *arg)
     if ( !v )
         return -ENOENT;
 
-    hold_vcpu(v);
+    vpmu_hold_vcpu(v);
     vpmu_vcpu_get_stats(v->arch.vpmu->state, &stats);
     for ( i = 0; i < ARRAY_SIZE(arg->counter); i++ )
         get_counter_stats(v->arch.vpmu->state, i, &arg->counter[i]);
-    resume_vcpu(v);
+    vpmu_resume_vcpu(v);
 
     arg->peak_physical = stats.peak_physical;
     arg->stopped = stats.stopped;
@@ -234,31 +277,24 @@ static int control_counters(struct domain *d, struct xen_vpmu_counters *arg)
     if ( !v )
         return -ENOENT;
 
-    hold_vcpu(v);
+    vpmu_hold_vcpu(v);
     status = vpmu_vcpu_control(v->arch.vpmu->state, arg->actions, &arg->mask,
                                arg->value);
-    resume_vcpu(v);
+    vpmu_resume_vcpu(v);
 
-    return status ? -ERANGE : 0;
+    return vpmu_errno(status);
 }
 
 static int domain_command(struct xen_vpmu_op *op)
 {
-    /* It comes first in each of these commands. */
-    const struct xen_vpmu_domain_ref *ref = &op->u.domain.ref;
-    struct domain *d;
+    /* The reference comes first in each of these commands. */
+    struct domain *d = vpmu_lock_domain(&op->u.domain.ref);
     int rc = 0;
 
-    if ( !IS_ZERO(ref->pad) )
-        return -EINVAL;
+    if ( IS_ERR(d) )
+        return (int)PTR_ERR(d);
 
-    d = rcu_lock_domain_by_id(ref->domid);
-    if ( !d )
-        return -ESRCH;
-
-    if ( d->is_dying || memcmp(d->handle, ref->uuid, sizeof(d->handle)) != 0 )
-        rc = -ESRCH;
-    else if ( !domain_has_vpmu(d) )
+    if ( !domain_has_vpmu(d) )
         rc = -ENXIO;
     else if ( op->cmd == XEN_VPMU_set_domain )
         rc = set_domain(d, &op->u.domain);
@@ -306,6 +342,15 @@ static int dispatch(struct xen_vpmu_op *op)
     case XEN_VPMU_get_vcpu_stats:
     case XEN_VPMU_counters:
         return domain_command(op);
+
+    case XEN_VPMU_sampler_start ... XEN_VPMU_sampler_ring:
+        return vpmu_sampler_command(op);
+
+    case XEN_VPMU_next_usage:
+        return vpmu_next_usage(&op->u.usage);
+
+    case XEN_VPMU_break_set ... XEN_VPMU_break_clear:
+        return vpmu_break_command(op->cmd, &op->u.breakpoint);
 
     default:
         return -EOPNOTSUPP;

@@ -30,6 +30,10 @@ int vpmu_domain_create(struct domain *d,
                        const struct xen_domctl_createdomain *config)
 {
     const struct vpmu_policy *assigned = vpmu_assignment_get(config->handle);
+    int rc = vpmu_watch_create(d);
+
+    if ( rc )
+        return rc;
 
     if ( assigned )
         return vpmu_domain_enable(d, assigned);
@@ -52,4 +56,5 @@ int vpmu_domain_create(struct domain *d,
 void vpmu_domain_destroy(struct domain *d)
 {
     XFREE(d->arch.vpmu);
+    XFREE(d->arch.watch);
 }

@@ -11,6 +11,7 @@
 
 const struct vpmu_arm_host *__read_mostly vpmu_host;
 const char *__read_mostly vpmu_absence;
+uint64_t __read_mostly vpmu_cycles_hz;
 
 DEFINE_PER_CPU_READ_MOSTLY(struct vpmu_cpu *, vpmu_cpu);
 static DEFINE_PER_CPU_READ_MOSTLY(void *, cpu_storage);
@@ -65,6 +66,7 @@ static void stop_cpu_pmu(void *unused)
     if ( !this_cpu(vpmu_cpu) )
         return;
 
+    vpmu_sampler_stop_local(NULL);
     vpmu_cpu_stop(this_cpu(vpmu_cpu));
     vpmu_irq_release_local();
     this_cpu(vpmu_cpu) = NULL;
@@ -141,6 +143,19 @@ static const char *__init start_all_cpus(void)
     return problem;
 }
 
+/* A millisecond gives the rate to well within a megahertz. */
+static uint64_t __init measure_cycles_hz(void)
+{
+    const uint64_t mhz = 1000000;
+    uint64_t hz;
+
+    local_irq_disable();
+    hz = vpmu_cpu_measure_hz(this_cpu(vpmu_cpu), cpu_khz);
+    local_irq_enable();
+
+    return (hz + mhz / 2) / mhz * mhz;
+}
+
 static int __init vpmu_init(void)
 {
     struct vpmu_arm_core core = this_core();
@@ -153,14 +168,17 @@ static int __init vpmu_init(void)
 
     if ( vpmu_absence )
     {
-        printk(XENLOG_INFO "vPMU: disabled: %s\n", vpmu_absence);
+        printk("vPMU: disabled: %s\n", vpmu_absence);
         return 0;
     }
 
     vpmu_irq_claim_nodes();
+    vpmu_cycles_hz = measure_cycles_hz();
+    vpmu_sampler_init();
+    vpmu_usage_init();
     register_cpu_notifier(&cpu_nfb);
     vpmu_host = &boot_pmu;
-    printk(XENLOG_INFO "vPMU: %u event counters, PMUVer %u, shown as %u\n",
+    printk("vPMU: %u event counters, PMUVer %u, shown as %u\n",
            boot_pmu.counters, core.pmu_version, boot_pmu.guest_version);
 
     return 0;

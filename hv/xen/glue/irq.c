@@ -136,9 +136,21 @@ static void pmu_interrupt(int irq, void *dev_id, struct cpu_user_regs *regs)
     work = vpmu_cpu_interrupt(this_cpu(vpmu_cpu),
                               vpmu && vpmu->loaded ? vpmu->state : NULL);
     vpmu_do_work(v, work);
+    if ( work & (VPMU_INTERRUPT_SAMPLE | VPMU_INTERRUPT_ALARM) )
+        vpmu_serve_host(work, regs);
     if ( unlikely(work & VPMU_INTERRUPT_STUCK) )
         mask_stuck_interrupt(irq);
 
+    local_irq_restore(flags);
+}
+
+void vpmu_timer_interrupt(const struct cpu_user_regs *regs)
+{
+    unsigned long flags;
+
+    local_irq_save(flags);
+    if ( this_cpu(vpmu_cpu) )
+        vpmu_serve_host(vpmu_cpu_timer(this_cpu(vpmu_cpu)), regs);
     local_irq_restore(flags);
 }
 

@@ -9,6 +9,8 @@
 
 #include <asm/vpmu.h>
 
+#include <public/arch-arm/vpmu-control.h>
+
 #define VPMU_HOST_DEFINES_TYPES
 #include <vpmu/vpmu.h>
 
@@ -29,11 +31,27 @@ struct vcpu_vpmu {
     bool loaded;
 };
 
+/* What the host measures of a domain, whether or not that has a PMU. */
+struct domain_watch {
+    uint32_t serial;
+    spinlock_t lock; /* For the rest.  Taken with interrupts masked. */
+    struct vpmu_usage usage;
+    struct {
+        uint64_t after, counted;
+        s_time_t expires;
+        uint32_t event, modes;
+        unsigned int state; /* XEN_VPMU_BREAK_* */
+    } breakpoint;
+};
+
+#define IS_ZERO(array) (!memchr_inv(array, 0, sizeof(array)))
+
 /* host.c */
 
 /* NULL if there is no virtual PMU, and vpmu_absence then says why. */
 extern const struct vpmu_arm_host *vpmu_host;
 extern const char *vpmu_absence;
+extern uint64_t vpmu_cycles_hz;
 
 /* NULL on a CPU whose PMU cannot be used. */
 DECLARE_PER_CPU(struct vpmu_cpu *, vpmu_cpu);
@@ -52,6 +70,10 @@ int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy);
 
 /* vcpu.c */
 
+/* The guest's half of the context switch.  Interrupts are masked. */
+void vpmu_load(struct vcpu *v);
+void vpmu_unload(struct vcpu *v);
+
 /* @work is a set of VPMU_WORK_*.  Interrupts are masked. */
 void vpmu_do_work(struct vcpu *v, unsigned int work);
 
@@ -62,6 +84,64 @@ const struct vpmu_policy *vpmu_assignment_next(xen_domain_handle_t uuid);
 int vpmu_assignment_set(const xen_domain_handle_t uuid,
                         const struct vpmu_policy *policy);
 int vpmu_assignment_clear(const xen_domain_handle_t uuid);
+
+/* control.c */
+
+/* Returns an RCU-locked domain, or an ERR_PTR(). */
+struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref);
+/* The same for the lowest id at or above ref->domid, with which it fills @ref.
+ */
+struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref);
+void vpmu_hold_vcpu(struct vcpu *v);
+void vpmu_resume_vcpu(struct vcpu *v);
+int vpmu_errno(enum vpmu_status status);
+
+/* watch.c */
+
+/* What follows every domain on and off its CPUs, apart from breakpoints. */
+#define WATCH_USAGE   0
+#define WATCH_SAMPLER 1
+extern unsigned long vpmu_watches;
+
+/* The domain whose measurements are running on this CPU, or NULL. */
+DECLARE_PER_CPU(struct domain *, vpmu_watched);
+
+int vpmu_watch_create(struct domain *d);
+
+/* On the CPU concerned, with interrupts masked. */
+void vpmu_watch_begin(struct domain *d);
+void vpmu_watch_end(void);
+void vpmu_watch_again(void);
+
+/* Brings totals and changes to or from @d's running vCPUs; NULL for all. */
+void vpmu_watch_sync(const struct domain *d);
+
+/* sample.c */
+
+/* @found is a set of VPMU_INTERRUPT_*.  Interrupts are masked. */
+void vpmu_serve_host(unsigned int found, const struct cpu_user_regs *regs);
+
+/* sampler.c */
+
+extern struct vpmu_sampling vpmu_sampling;
+extern uint32_t vpmu_sampled_serial; /* While WATCH_SAMPLER is set. */
+
+void vpmu_sampler_init(void);
+void vpmu_sampler_stop_local(void *unused);
+int vpmu_sampler_command(struct xen_vpmu_op *op);
+
+/* usage.c */
+
+void vpmu_usage_init(void);
+int vpmu_next_usage(struct xen_vpmu_usage *arg);
+
+/* breakpoint.c */
+
+int vpmu_break_command(unsigned int cmd, struct xen_vpmu_break *arg);
+
+/* Returns whether it has started this CPU's alarm, which then needs ending. */
+bool vpmu_break_begin(struct domain *d);
+void vpmu_break_end(struct domain *d);
 
 /* trap.c, called from fastpath.S and entry.S */
 

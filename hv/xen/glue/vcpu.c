@@ -96,7 +96,7 @@ void vpmu_vcpu_destroy(struct vcpu *v)
     XFREE(v->arch.vpmu);
 }
 
-void vpmu_ctxt_switch_from(struct vcpu *v)
+void vpmu_unload(struct vcpu *v)
 {
     struct vcpu_vpmu *vpmu = v->arch.vpmu;
     unsigned int work;
@@ -110,7 +110,7 @@ void vpmu_ctxt_switch_from(struct vcpu *v)
         set_vcpu_timer(vpmu);
 }
 
-void vpmu_ctxt_switch_to(struct vcpu *v)
+void vpmu_load(struct vcpu *v)
 {
     struct vcpu_vpmu *vpmu = v->arch.vpmu;
 
@@ -119,6 +119,25 @@ void vpmu_ctxt_switch_to(struct vcpu *v)
 
     vpmu->loaded = true;
     vpmu_do_work(v, vpmu_vcpu_load(vpmu->state, this_cpu(vpmu_cpu)));
+}
+
+void vpmu_ctxt_switch_from(struct vcpu *v)
+{
+    if ( unlikely(this_cpu(vpmu_watched)) )
+        vpmu_watch_end();
+
+    vpmu_unload(v);
+}
+
+void vpmu_ctxt_switch_to(struct vcpu *v)
+{
+    const struct domain_watch *watch = v->domain->arch.watch;
+
+    vpmu_load(v);
+
+    if ( unlikely(vpmu_watches ||
+                  (watch && watch->breakpoint.state == XEN_VPMU_BREAK_ARMED)) )
+        vpmu_watch_begin(v->domain);
 }
 
 /*
@@ -134,10 +153,10 @@ void vpmu_vcpu_power_off(struct vcpu *v)
 
     local_irq_save(flags);
 
-    vpmu_ctxt_switch_from(v);
+    vpmu_unload(v);
     vpmu_vcpu_reset(v->arch.vpmu->state);
     if ( v == current )
-        vpmu_ctxt_switch_to(v);
+        vpmu_load(v);
 
     local_irq_restore(flags);
 }

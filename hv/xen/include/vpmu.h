@@ -29,6 +29,9 @@ void vpmu_vcpu_power_off(struct vcpu *v);
 void vpmu_ctxt_switch_from(struct vcpu *v);
 void vpmu_ctxt_switch_to(struct vcpu *v);
 
+/* The EL1 physical timer has fired, and has been turned off. */
+void vpmu_timer_interrupt(const struct cpu_user_regs *regs);
+
 /* The guest has EOIed with the line high.  Returns whether it still is. */
 bool vpmu_resample(struct vcpu *v);
 
@@ -64,6 +67,7 @@ static inline void vpmu_vcpu_destroy(struct vcpu *v) {}
 static inline void vpmu_vcpu_power_off(struct vcpu *v) {}
 static inline void vpmu_ctxt_switch_from(struct vcpu *v) {}
 static inline void vpmu_ctxt_switch_to(struct vcpu *v) {}
+static inline void vpmu_timer_interrupt(const struct cpu_user_regs *regs) {}
 
 #define vpmu_resample(v)                false
 #define vpmu_emulate_sysreg(regs, hsr)  false

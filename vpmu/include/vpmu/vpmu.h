@@ -19,6 +19,8 @@
 #include <stdint.h>
 #endif
 
+#include "ring.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -39,6 +41,9 @@ enum vpmu_status {
   VPMU_ERROR_BAD_RATE,
   VPMU_ERROR_COUNT_IS_FIXED,
   VPMU_ERROR_NO_SUCH_COUNTER,
+  VPMU_ERROR_NO_SUCH_EVENT,
+  VPMU_ERROR_BAD_MODES,
+  VPMU_ERROR_BAD_PERIOD,
 };
 
 /* The cause, as a phrase for a log line. */
@@ -69,7 +74,7 @@ struct vpmu_cpu;
 
 size_t vpmu_cpu_size(void);
 
-/* Turns this CPU's PMU off before the CPU goes offline.  No vCPU is loaded. */
+/* Turns this CPU's PMU off before the CPU goes offline.  It is idle. */
 void vpmu_cpu_stop(struct vpmu_cpu* cpu);
 
 /* ---- Virtual CPUs -------------------------------------------------------- */
@@ -107,10 +112,12 @@ VPMU_MUST_CHECK unsigned vpmu_vcpu_unload(struct vpmu_vcpu* vcpu, bool idle);
 
 /*
  * Serves the physical overflow interrupt.  `vcpu` is the one loaded here, or null.
- * Returns its work, and VPMU_INTERRUPT_STUCK after a run of interrupts that no
- * counter caused.  The port must then mask the interrupt, or it may never end.
+ * Returns its work, and any of these bits.
  */
+/* No counter has caused a run of interrupts.  Mask the interrupt, or it may never end. */
 #define VPMU_INTERRUPT_STUCK 0x100U
+#define VPMU_INTERRUPT_SAMPLE 0x200U /* Call vpmu_sampler_record(). */
+#define VPMU_INTERRUPT_ALARM 0x400U  /* Call vpmu_alarm_stop(). */
 VPMU_MUST_CHECK unsigned vpmu_cpu_interrupt(struct vpmu_cpu* cpu, struct vpmu_vcpu* vcpu);
 
 /* The calls from here to the next section take a vCPU that is not loaded. */
@@ -155,6 +162,88 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_get_counter_stats(struct vpmu_vcpu* v
                                                              unsigned counter,
                                                              struct vpmu_counter_stats* stats);
 
+/* ---- The host's own measurements ----------------------------------------- */
+
+/*
+ * An alarm, the sampler and a usage count, in that order of precedence, take the
+ * physical counters that the loaded vCPU leaves.  It can take them back at any time.
+ * `modes` has a bit for each VPMU_MODE_* to count in.
+ */
+
+/* Serves the interrupt of vpmu_port_set_timer().  Returns VPMU_INTERRUPT_SAMPLE and _ALARM. */
+VPMU_MUST_CHECK unsigned vpmu_cpu_timer(struct vpmu_cpu* cpu);
+
+/* Counts cycles for `ticks` and returns their rate.  Nothing else is using the CPU's PMU. */
+uint64_t vpmu_cpu_measure_hz(struct vpmu_cpu* cpu, uint64_t ticks);
+
+#define VPMU_DEFAULT_FREQUENCY 10000
+#define VPMU_MAX_FREQUENCY 50000 /* A period that would exceed it is stretched. */
+#define VPMU_MAX_PERIOD 0x7fffffff
+
+struct vpmu_sampling {
+  uint64_t period;    /* Either this */
+  uint32_t frequency; /* or this is 0. */
+  uint32_t event;
+  uint32_t modes;
+  bool call_chains;
+  uint64_t cycles_hz; /* From vpmu_cpu_measure_hz(); 0 if unknown. */
+};
+
+/*
+ * Empties the ring, whose `nr_words` is a power of two of at least 256, and starts
+ * suspended.  `sampling` has been checked.  The ring's reader need not be trusted.
+ */
+void vpmu_sampler_start(struct vpmu_cpu* cpu, const struct vpmu_sampling* sampling,
+                        struct vpmu_ring* ring, uint64_t* words, uint32_t nr_words);
+
+/* While it is suspended, neither events nor time count towards a sample. */
+void vpmu_sampler_suspend(struct vpmu_cpu* cpu, bool suspended);
+void vpmu_sampler_stop(struct vpmu_cpu* cpu);
+
+/* Where an interrupt found the CPU.  The fields are those of <vpmu/ring.h>. */
+struct vpmu_sample {
+  const uint64_t* addresses; /* At least the PC of each mode that is in progress. */
+  const uint8_t* uuid;
+  uint32_t serial;
+  uint32_t id;
+  uint32_t asid;
+  uint16_t vcpu;
+  uint8_t frames[VPMU_NR_MODES]; /* At most VPMU_MAX_FRAMES in all. */
+};
+
+/* Writes the sample that is due, without the modes that are left out, and starts the next. */
+void vpmu_sampler_record(struct vpmu_cpu* cpu, const struct vpmu_sample* sample);
+
+/* Since the sampler was last started. */
+struct vpmu_sampler_stats {
+  uint64_t taken; /* Those written to the ring, and those lost. */
+  uint64_t lost;
+  uint64_t spurious; /* Interrupts that no counter caused. */
+};
+
+void vpmu_sampler_get_stats(const struct vpmu_cpu* cpu, struct vpmu_sampler_stats* stats);
+
+/* What guests have executed. */
+struct vpmu_usage {
+  uint64_t ticks;
+  uint64_t cycles;
+  uint64_t instructions;
+  uint64_t cycles_ticks; /* The parts of `ticks` for which each had a counter. */
+  uint64_t instructions_ticks;
+};
+
+void vpmu_usage_start(struct vpmu_cpu* cpu);
+/* Adds to `totals` what was counted since the start. */
+void vpmu_usage_stop(struct vpmu_cpu* cpu, struct vpmu_usage* totals);
+
+/* Interrupts after 1 to 2^63 - 1 of an event that has been checked. */
+void vpmu_alarm_start(struct vpmu_cpu* cpu, uint32_t event, uint32_t modes, uint64_t after);
+/* Returns false if `counted` is short because a guest took the counter. */
+VPMU_MUST_CHECK bool vpmu_alarm_stop(struct vpmu_cpu* cpu, uint64_t* counted);
+
+/* Whether a vCPU that is not loaded left a counter for `event` when it last ran. */
+bool vpmu_vcpu_leaves_room(const struct vpmu_vcpu* vcpu, uint32_t event);
+
 /* ---- Arm PMUv3 ----------------------------------------------------------- */
 
 #define VPMU_ARM_CYCLE_COUNTER 31
@@ -167,7 +256,7 @@ struct vpmu_arm_core {
   bool has_el3;
 };
 
-/* The host's PMU.  The port may read it, and keeps it for as long as any vCPU. */
+/* The host's PMU.  The port may read it, and keeps it for as long as any CPU or vCPU. */
 struct vpmu_arm_host {
   struct vpmu_arm_core core;
   uint64_t pmceid[2]; /* As a guest without a filter reads them. */
@@ -195,6 +284,12 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_arm_cpu_start(struct vpmu_cpu* cpu,
 VPMU_MUST_CHECK enum vpmu_status vpmu_arm_check_policy(const struct vpmu_arm_host* host,
                                                        const struct vpmu_policy* policy);
 
+/* What an alarm, and the sampler, may be started with. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_check_event(const struct vpmu_arm_host* host,
+                                                      uint32_t event, uint32_t modes);
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_check_sampling(const struct vpmu_arm_host* host,
+                                                         const struct vpmu_sampling* sampling);
+
 /* `vcpu` has vpmu_vcpu_size(policy->counters) bytes.  `policy` must outlive its use. */
 VPMU_MUST_CHECK enum vpmu_status vpmu_arm_vcpu_init(struct vpmu_vcpu* vcpu,
                                                     const struct vpmu_arm_host* host,
@@ -221,10 +316,22 @@ VPMU_MUST_CHECK unsigned vpmu_arm_cp15_32(struct vpmu_vcpu* vcpu, uint32_t syndr
 VPMU_MUST_CHECK unsigned vpmu_arm_cp15_64(struct vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
                                           uint64_t* value);
 
+/* Reads one aligned word of a stack, or returns false. */
+typedef bool vpmu_stack_reader(void* context, uint64_t address, uint64_t* word);
+
+/*
+ * Follows AArch64 frame records from `frame`, and returns how many return addresses
+ * it has stored, at most `room`.  Any content is safe.  Frames must rise, except
+ * that with `many_stacks` the chain may go on in a stack below all that it has seen.
+ */
+unsigned vpmu_arm_walk_stack(uint64_t frame, bool many_stacks, vpmu_stack_reader* read,
+                             void* context, uint64_t* addresses, unsigned room);
+
 /*
  * The library is compiled against the port's "vpmu-port.h", which defines:
  *
  *   uint64_t vpmu_port_now(void);        a clock that all CPUs share
+ *   void vpmu_port_set_timer(uint64_t);  this CPU's interrupt at that time; 0 for none
  *   uint64_t vpmu_port_read(enum vpmu_arm_register);
  *   void vpmu_port_write(enum vpmu_arm_register, uint64_t);
  *   void vpmu_port_barrier(void);        ISB

@@ -102,4 +102,16 @@ VPMU_PORT_INLINE uint64_t vpmu_port_now(void)
     return ((first ^ second) >> 32) & 1 ? first : second;
 }
 
+/*
+ * The EL1 physical timer.  Xen keeps guests from it and has no use for it,
+ * while Xen's own timers run too late, in a softirq, to see what was
+ * interrupted.
+ */
+VPMU_PORT_INLINE void vpmu_port_set_timer(uint64_t deadline)
+{
+    VPMU_MSR(cntp_cval_el0, deadline);
+    VPMU_MSR(cntp_ctl_el0, (uint64_t)(deadline != 0));
+    vpmu_port_barrier();
+}
+
 #endif /* __ARM_VPMU_PORT_H__ */

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "core/counter_file.hpp"
+#include "core/stopwatch.hpp"
+
+namespace vpmu {
+
+// What the host counts for itself, in order of precedence.
+enum Role : unsigned { kAlarm, kSampler, kUsageCycles, kUsageInstructions, kRoles };
+
+// The host's counters on one CPU, on the slots that the guest leaves. They take the highest and
+// guests take the lowest, so that they seldom have to move.
+template <CounterBank Bank>
+class HostCounters {
+ public:
+  Mask slots() const { return file_.slots(); }
+  Mask loaded() const { return file_.loaded(); }
+
+  // Has overflowed, and its owner has not yet dealt with that.
+  Mask due() const { return due_; }
+
+  // How long it has held a slot since it was programmed.
+  uint64_t ticks(Role role, uint64_t now) const { return on_slot_[role].read(now); }
+
+  // The role holds no slot.
+  void program(Role role, Config config, uint64_t value) {
+    configs_[role] = config;
+    on_slot_[role] = {};
+    write(role, value);
+  }
+
+  // These two need the counter stopped, or off its slot.
+  uint64_t read(Role role) { return file_.read(bank_, role); }
+  void write(Role role, uint64_t value) {
+    file_.write(bank_, role, value);
+    due_ &= ~bit(role);
+  }
+
+  // These counters may be counting the hypervisor, so they stand still only when stopped.
+  void stop() { bank_.stop(slots()); }
+  void start() { bank_.start(slots()); }
+
+  // They are stopped. Returns whether a slot had overflowed.
+  bool collect() {
+    const bool pending = file_.overflow_pending(bank_);
+    if (pending) {
+      due_ |= file_.take_overflows(bank_);
+    }
+    return pending;
+  }
+
+  // Gives each of the roles `wanted` the best of the slots `free`. Returns as collect() does.
+  bool place(Mask wanted, Mask free, uint64_t now) {
+    uint8_t targets[kRoles] = {};
+    Mask chosen = 0;
+    Mask staying = 0;
+    for (const unsigned role : Each{wanted}) {
+      if (const Mask able = free & bank_.host_slots_for(configs_[role]); able != 0) {
+        targets[role] = static_cast<uint8_t>(highest(able));
+        free &= ~bit(targets[role]);
+        chosen |= bit(role);
+        staying = with(staying, role, has(loaded(), role) && file_.slot(role) == targets[role]);
+      }
+    }
+    if (staying == (chosen | loaded())) {
+      return false;
+    }
+
+    stop();
+    const bool overflowed = collect();
+    for (const unsigned role : Each{loaded() & ~staying}) {
+      file_.unload(bank_, role);
+      on_slot_[role].set_started(false, now);
+    }
+    for (const unsigned role : Each{chosen & ~staying}) {
+      (void)file_.configure(bank_, role, bank_.host_config_on(targets[role], configs_[role]));
+      file_.load(bank_, role, targets[role]);
+      on_slot_[role].set_started(true, now);
+    }
+    start();
+    return overflowed;
+  }
+
+ private:
+  CounterFile<Bank, kRoles> file_;
+  [[no_unique_address]] Bank bank_;
+  Config configs_[kRoles] = {};
+  Stopwatch on_slot_[kRoles];
+  Mask due_ = 0;
+};
+
+}  // namespace vpmu
