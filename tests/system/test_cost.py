@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """What a guest's PMU accesses cost, in emulated instructions. `pytest -s` shows the table."""
 
+import functools
+
 import pytest
 
 from vpmulab import xen
@@ -8,6 +10,7 @@ from vpmulab.baremetal import guest, reports
 from vpmulab.machine import Machine, Xen
 
 LIMITS = {"read": 150, "write": 200, "select": 250, "stop_start": 400, "sample": 3000}
+ENTRIES = {"read": 1, "write": 1, "select": 1, "stop_start": 2, "sample": 10}  # Into Xen.
 
 
 def measure(system, cpu):
@@ -17,14 +20,23 @@ def measure(system, cpu):
     return report.values
 
 
+@functools.cache
+def measure_under_xen(cpu):
+    return measure(Xen(xen.build().image, domus=[guest("cost", counters=6)]), cpu)
+
+
 @pytest.mark.parametrize("cpu", ["cortex-a57", "neoverse-n1", "max"])
 def test_costs_are_within_their_limits(cpu):
     bare = measure(guest("cost"), cpu)
-    virtual = measure(Xen(xen.build().image, domus=[guest("cost", counters=6)]), cpu)
+    virtual = measure_under_xen(cpu)
+    # On a Neoverse N1, Xen's vectors clear the branch history at every entry, whatever its cause.
+    hardening = virtual["null_hypercall"] - measure_under_xen("cortex-a57")["null_hypercall"]
+    assert (hardening > 0) == (cpu == "neoverse-n1")
+    limits = {name: limit + hardening * ENTRIES[name] for name, limit in LIMITS.items()}
 
     print(f"\n{cpu:16}{'bare':>8}{'vpmu':>8}{'limit':>8}")
     for name, cost in virtual.items():
-        print(f"{name:16}{bare[name]:8}{cost:8}{LIMITS.get(name, ''):>8}")
+        print(f"{name:16}{bare[name]:8}{cost:8}{limits.get(name, ''):>8}")
 
     assert [bare[name] for name in ("read", "write", "select", "stop_start")] == [1, 1, 1, 2]
-    assert {name: virtual[name] for name, limit in LIMITS.items() if virtual[name] > limit} == {}
+    assert {name: virtual[name] for name, limit in limits.items() if virtual[name] > limit} == {}

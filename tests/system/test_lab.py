@@ -20,7 +20,8 @@ def test_command_runs_as_if_it_were_local(tmp_path, options):
     (tmp_path / "a file").write_bytes(data)
     words = ["two  words", "it's", '"$HOME"', "", "*", "--", "a\nb", "é"]
     script = """printf '<%s>' "$@"; cat '/share/a file'
-                perf record -e cycles:u -c 100000 workload web >&2 && perf report -n >&2
+                perf record -o data -e cycles:u -c 100000 workload web >&2
+                perf report -i data -n >&2
                 sleep 1000 & exit 7"""
     done = lab("arm64", *options, "--share", tmp_path, "--", "sh", "-c", script, "sh", *words)
     assert done.returncode == 7, done.stderr.decode()

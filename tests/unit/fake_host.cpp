@@ -46,6 +46,7 @@ bool Cpu::interrupt() {
   if (guest_ != nullptr) {
     guest_->do_work(work);
   }
+  serve_host(work, level_);
   return (work & VPMU_INTERRUPT_STUCK) != 0;
 }
 
@@ -59,6 +60,10 @@ void Cpu::serve() {
       throw std::logic_error("the PMU's interrupt is still raised after it was served");
     }
   }
+  if (pmu_.timer != 0 && pmu_.timer <= Pmu::now) {
+    pmu_.timer = 0;
+    serve_host(vpmu_cpu_timer(enter()), level_);
+  }
   if (guest_ != nullptr && guest_->deadline_ != 0 && guest_->deadline_ <= Pmu::now) {
     guest_->do_work(vpmu_vcpu_timer(guest_->state()));
   }
@@ -66,10 +71,11 @@ void Cpu::serve() {
 
 void Cpu::run(Level level, uint64_t ticks) {
   enter();
+  level_ = level;
   for (serve(); ticks != 0; serve()) {
     uint64_t step = std::min(ticks, pmu_.until_overflow(level));
-    if (guest_ != nullptr && guest_->deadline_ > Pmu::now) {
-      step = std::min(step, guest_->deadline_ - Pmu::now);
+    for (const uint64_t deadline : {pmu_.timer, guest_ != nullptr ? guest_->deadline_ : 0}) {
+      step = deadline > Pmu::now ? std::min(step, deadline - Pmu::now) : step;
     }
     pmu_.count(level, step);
     Pmu::now += step;
@@ -79,6 +85,7 @@ void Cpu::run(Level level, uint64_t ticks) {
 
 void Cpu::emit(Level level, unsigned event, uint64_t times) {
   enter();
+  level_ = level;
   for (serve(); times != 0; serve()) {
     const uint64_t step = std::min(times, pmu_.until_overflow(level, event));
     pmu_.count(level, step, event);
@@ -121,6 +128,12 @@ void Guest::start(unsigned counter, uint32_t type, uint64_t value) {
   write(counter == kCycleCounter ? kPmccntr : pmevcntr(counter), value);
   write(kPmcntenset, 1U << counter);
   write(kPmcr, read(kPmcr) | kE);
+}
+
+void Guest::hold_every_counter() {
+  for (const unsigned counter : {0, 1, 2, 3, 4, 5, 31}) {
+    start(counter, kInstructions);
+  }
 }
 
 vpmu_status Guest::set_policy(const vpmu_policy& policy) {

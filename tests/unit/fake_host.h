@@ -2,6 +2,7 @@
 // The least that a port does: it switches vCPUs, and serves their interrupts and timers.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "fake_pmu.h"
@@ -60,6 +61,9 @@ class Cpu {
   // Interrupts and timers wait while this is set.
   bool masked = false;
 
+  // Gets the VPMU_INTERRUPT_* bits of each interrupt, and the level that it interrupted.
+  std::function<void(unsigned, Level)> serve_host = [](unsigned, Level) {};
+
  private:
   void serve();
 
@@ -67,6 +71,7 @@ class Cpu {
   vpmu_arm_host host_{};
   Storage<vpmu_cpu> state_{vpmu_cpu_size()};
   Guest* guest_ = nullptr;
+  Level level_ = Level::kHypervisor;
 };
 
 // A vCPU.
@@ -87,6 +92,9 @@ class Guest {
 
   // Selects the event, enables the counter and sets PMCR.E.
   void start(unsigned counter, uint32_t type, uint64_t value = 0);
+
+  // Counts instructions on six counters, and cycles.
+  void hold_every_counter();
 
   // Pauses the vCPU for the change.
   vpmu_status set_policy(const vpmu_policy& policy);

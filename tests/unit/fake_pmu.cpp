@@ -160,6 +160,7 @@ uint64_t Pmu::until_overflow(Level level, std::optional<unsigned> event) const {
 }  // namespace fake
 
 uint64_t vpmu_port_now() { return fake::Pmu::now; }
+void vpmu_port_set_timer(uint64_t deadline) { fake::Pmu::current->timer = deadline; }
 uint64_t vpmu_port_read(vpmu_arm_register reg) { return fake::Pmu::current->read(reg); }
 void vpmu_port_write(vpmu_arm_register reg, uint64_t value) {
   fake::Pmu::current->write(reg, value);

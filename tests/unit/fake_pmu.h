@@ -58,6 +58,8 @@ class Pmu {
   uint64_t user_enable() const { return user_enable_; }
   uint64_t accesses() const { return accesses_; }
 
+  uint64_t timer = 0;  // What the port was last asked for.
+
  private:
   uint32_t present() const { return ((1U << part_.counters) - 1) | 1U << kCycleCounter; }
   unsigned selected_event_counter() const;

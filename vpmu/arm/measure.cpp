@@ -39,7 +39,7 @@ uint64_t vpmu_cpu_measure_hz(vpmu_cpu* cpu, uint64_t ticks) {
 
 vpmu_status vpmu_arm_check_sampling(const vpmu_arm_host* host, const vpmu_sampling* sampling) {
   const vpmu_status status = vpmu_arm_check_event(host, sampling->event, sampling->modes);
-  return status != VPMU_OK ? status : Period::check(*sampling, sampling->event == event::kCycles);
+  return status != VPMU_OK ? status : Period::check(*sampling);
 }
 
 void vpmu_sampler_start(vpmu_cpu* cpu, const vpmu_sampling* sampling, vpmu_ring* ring,

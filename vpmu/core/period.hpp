@@ -9,10 +9,10 @@ namespace vpmu {
 // How many events make a sample, and how much time does where there is no counter.
 class Period {
  public:
-  static constexpr vpmu_status check(const vpmu_sampling& sampling, bool cycles) {
+  static constexpr vpmu_status check(const vpmu_sampling& sampling) {
     const bool valid = (sampling.period == 0) != (sampling.frequency == 0) &&
                        sampling.frequency <= VPMU_MAX_FREQUENCY &&
-                       fixed_period(sampling, cycles) <= VPMU_MAX_PERIOD;
+                       sampling.period <= VPMU_MAX_PERIOD;
     return valid ? VPMU_OK : VPMU_ERROR_BAD_PERIOD;
   }
 
