@@ -13,6 +13,8 @@ TOLERANCE = 1e-5  # 0.001%
 MIN_WORLD_SWITCHES = 100
 STAT_ROUNDS = 4  # Long enough for that many switches.
 ONE_MS_SLICES = "sched=credit sched_credit_tslice_ms=1 sched_ratelimit_us=0"
+# Otherwise perf ends with a second of sleep, in which its neighbour has the CPU to itself.
+RECORD = f"perf record --no-bpf-event -e cycles:u -c {PERIOD}"
 PMU_INTERRUPTS = "awk '/arm-pmu/ { n = $2 } END { print n + 0 }' /proc/interrupts"
 
 
@@ -35,7 +37,7 @@ class Workload:
         return {
             "stat": f"perf stat -e instructions:u,cycles:u workload {self.name} {STAT_ROUNDS}",
             "interrupts before": PMU_INTERRUPTS,
-            "record": f"perf record -e cycles:u -c {PERIOD} workload {self.name}",
+            "record": f"{RECORD} workload {self.name}",
             "interrupts after": PMU_INTERRUPTS,
             "report": "perf report --stdio --sort symbol --show-nr-samples",
         }

@@ -44,7 +44,8 @@ static inline __attribute__((always_inline)) void work(uint64_t millions) {
       : "cc");
 }
 
-#define PROFILED __attribute__((noinline)) static void
+// Two of these have the same code, which the compiler must not merge.
+#define PROFILED __attribute__((noipa)) static void
 
 PROFILED parse_request(void) { work(60); }
 PROFILED send_reply(void) { work(20); }

@@ -21,7 +21,7 @@ def steps(workload):
     return {
         **workload.steps(),
         "levels": f"perf stat -e '{levels}' {command}",
-        "record -g": f"perf record -g -e cycles:u -c {perf.PERIOD} {command}",
+        "record -g": f"{perf.RECORD} -g {command}",
         "chains": "perf script -F ip,sym",
         "many": f"perf stat -e {','.join(['instructions:u'] * MANY_EVENTS)} {command} 6",
         "forbidden read": "user_read || kill -l $?",

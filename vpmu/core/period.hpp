@@ -59,7 +59,7 @@ class Period {
   void approach(uint64_t counted, uint64_t elapsed, uint64_t target, uint64_t least) {
     counted = min(counted, VPMU_MAX_PERIOD);
     const uint64_t ideal = min(counted * target / max(elapsed, 1), 16 * counted);
-    events_ = min(max((events_ + ideal) / 2, least), VPMU_MAX_PERIOD);
+    events_ = max(min((events_ + ideal) / 2, VPMU_MAX_PERIOD), least);
   }
 
   uint64_t fixed_ = 0;
