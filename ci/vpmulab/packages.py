@@ -24,6 +24,7 @@ LAB = [
 
 # For ci/test and ci/lint, besides.
 CHECKS = [
+    "chromium",
     "clang-format",
     "clang-tidy",
     "flake8",
@@ -47,10 +48,14 @@ CHECKS = [
     "python3-pytest",
     "python3-pytest-xdist",
     "shellcheck",
+    "time",
     "tmux",
     "uuid-dev",
     "zlib1g-dev",
 ]
+
+# Unpacked into the cache by the tests that run them: installing one would start its service.
+UNPACKED = ["prometheus"]
 
 GROUPS = {"lab": LAB, "checks": LAB + CHECKS}
 

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -66,8 +67,7 @@ Provenance read_input(const Environment& environment, const std::string& path, S
   if (path != "-") {
     file.open(path, std::ios::binary);
     if (!file) {
-      throw Error(errno == EACCES ? Status::kPermission : Status::kFailed, "can't read {}: {}",
-                  quote_if_needed(path), std::strerror(errno));
+      throw file_error("read", path, errno);
     }
   }
   const auto summary = path == "-" ? read_recording(environment.in, "the input", sink)
@@ -128,8 +128,7 @@ void write_file(const std::string& path, const std::string& bytes) {
   file << bytes;
   file.close();
   if (!file) {
-    throw Error(errno == EACCES ? Status::kPermission : Status::kFailed, "can't write {}: {}",
-                quote_if_needed(path), std::strerror(errno));
+    throw file_error("write", path, errno);
   }
 }
 

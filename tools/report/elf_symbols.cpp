@@ -136,7 +136,7 @@ std::optional<SymbolFile::Contents> read_elf_symbols(int fd, const std::string& 
   elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fd, ELF_C_READ, nullptr), elf_end);
   if (!elf) {
-    throw Error(Status::kFailed, "can't read symbols from {}: {}", name, elf_errmsg(-1));
+    throw Error(Status::kFailed, "cannot read symbols from {}: {}", name, elf_errmsg(-1));
   }
   if (elf_kind(elf.get()) != ELF_K_ELF) {
     return std::nullopt;

@@ -1,16 +1,20 @@
 # SPDX-License-Identifier: MIT
 
 # Not yet in the table of commands, which has to agree with the man page.
-vpmuctl_sources += files('../commands/report.cpp')
+vpmuctl_sources += files('../commands/report.cpp', '../commands/serve.cpp')
 
 vpmuctl_sources += files(
   'elf_symbols.cpp',
   'flame_graph.cpp',
   'folded.cpp',
+  'http_server.cpp',
+  'listener.cpp',
+  'metrics.cpp',
   'placement.cpp',
   'pprof.cpp',
   'profile.cpp',
   'recording_reader.cpp',
+  'service.cpp',
   'stack_counts.cpp',
   'summary.cpp',
   'symbol_file.cpp',
@@ -19,7 +23,7 @@ vpmuctl_sources += files(
   'symbolizer.cpp',
 )
 
-vpmuctl_packages += ['libelf', 'zlib']
+vpmuctl_packages += ['libelf', 'libmicrohttpd', 'prometheus-cpp-core', 'zlib']
 
 # protozero is only headers, and has no pkg-config file.
 meson.get_compiler('cpp').has_header('protozero/pbf_builder.hpp', required: true)
@@ -28,3 +32,9 @@ configure_file(
   input: 'flame_graph_script.h.in',
   output: 'flame_graph_script.h',
   configuration: {'script': import('fs').read('flame_graph.js')})
+
+configure_file(
+  input: 'vpmu-serve.service.in',
+  output: 'vpmu-serve.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: get_option('prefix') / 'lib/systemd/system')

@@ -167,7 +167,7 @@ std::string gzip(const std::string& bytes) {
     deflateEnd(&stream);
   }
   if (status != Z_STREAM_END || stream.total_in != bytes.size()) {
-    throw Error(Status::kFailed, "can't compress a profile of {} bytes", bytes.size());
+    throw Error(Status::kFailed, "cannot compress a profile of {} bytes", bytes.size());
   }
   packed.resize(stream.total_out);
   return packed;

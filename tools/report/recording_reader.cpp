@@ -52,7 +52,7 @@ class Reader {
   size_t read_some(void* to, size_t bytes) {
     in_.read(static_cast<char*>(to), static_cast<std::streamsize>(bytes));
     if (in_.bad()) {
-      throw Error(Status::kFailed, "can't read {}: {}", name_, std::strerror(errno));
+      throw Error(Status::kFailed, "cannot read {}: {}", name_, std::strerror(errno));
     }
     read_ += in_.gcount();
     return in_.gcount();

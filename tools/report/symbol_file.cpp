@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "report/symbol_file.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
-#include <cstdio>
-#include <cstring>
+#include <cerrno>
 #include <filesystem>
 #include <fstream>
-#include <memory>
 #include <tuple>
 
-#include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 
 namespace vpmuctl {
@@ -46,25 +46,21 @@ auto by_offset_in(uint64_t alignment) {
   return [=](uint64_t address) { return std::pair(address & (alignment - 1), address); };
 }
 
-[[noreturn]] void throw_unreadable(const std::string& name) {
-  throw Error(Status::kFailed, "can't read symbols from {}: {}", name, std::strerror(errno));
-}
-
 SymbolFile::Contents read_contents(const std::string& path, const std::string& name) {
   // libelf seeks, so what comes through a pipe has to be text.
   if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) {
-    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
-    if (!file) {
-      throw_unreadable(name);
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (file.get() < 0) {
+      throw file_error("read symbols from", path, errno);
     }
-    if (auto contents = read_elf_symbols(fileno(file.get()), name)) {
+    if (auto contents = read_elf_symbols(file.get(), name)) {
       return std::move(*contents);
     }
   }
   std::ifstream in(path);
   in.peek();
   if (!in) {
-    throw_unreadable(name);
+    throw file_error("read symbols from", path, errno);
   }
   return read_symbol_map(in, name);
 }

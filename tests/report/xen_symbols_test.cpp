@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+// What the tests of the program as a whole can't reach: they have no /sys/hypervisor.
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "report/symbol_sources.h"
+
+namespace vpmuctl {
+namespace {
+
+class InstalledXenSymbols : public ::testing::TestWithParam<const char*> {
+ protected:
+  InstalledXenSymbols() {
+    put("sys/hypervisor/version/major", "4\n");
+    put("sys/hypervisor/version/minor", "17\n");
+    put("sys/hypervisor/version/extra", ".5-pre\n");
+  }
+  ~InstalledXenSymbols() override { std::filesystem::remove_all(root_); }
+
+  std::string put(const std::string& name, const char* text = "200000 T start_xen\n") {
+    std::filesystem::create_directories((root_ / name).parent_path());
+    std::ofstream(root_ / name) << text;
+    return root_ / name;
+  }
+
+  const std::filesystem::path root_ = ::testing::TempDir() + "xen-" + std::to_string(getpid());
+};
+
+TEST_P(InstalledXenSymbols, AreThoseOfTheRunningVersionUnlessOthersAreGiven) {
+  const std::string folder = GetParam();
+  const std::string other = put(folder + "/xen-syms-4.16.0");
+  EXPECT_TRUE(load_symbol_sources({}, root_).empty());
+
+  const std::string running = put(folder + "/xen-syms-4.17.5-pre");
+  EXPECT_THAT(load_symbol_sources({}, root_),
+              ::testing::ElementsAre(::testing::Field(&SymbolSource::path, running)));
+  EXPECT_THAT(load_symbol_sources({{{"--xen", {other}}}}, root_),
+              ::testing::ElementsAre(::testing::Field(&SymbolSource::path, other)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Folders, InstalledXenSymbols,
+                         ::testing::Values("usr/lib/debug", "usr/lib/debug/boot", "boot"));
+
+}  // namespace
+}  // namespace vpmuctl

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+#include <vpmu-control.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "base/error.h"
+#include "base/interruption.h"
+#include "base/log.h"
+#include "cli/measuring.h"
+#include "report/service.h"
+
+namespace vpmuctl {
+namespace {
+
+constexpr const char* kDefaultAddress = "127.0.0.1:9717";
+// Not 100, which would keep step with guests' timers.
+constexpr uint64_t kDefaultFrequency = 99;
+constexpr uint64_t kDefaultMaxSeconds = 60;
+constexpr uint64_t kHighestMaxSeconds = 3600;
+
+// Checked now, or every request for a profile would fail later.
+uint64_t bounded_option(const Arguments& arguments, const std::string& name, uint64_t fallback,
+                        uint64_t highest) {
+  const uint64_t value = count_option(arguments, name).value_or(fallback);
+  if (value > highest) {
+    throw Error(Status::kLimit, "{} is at most {}, not {}", name, highest, value);
+  }
+  return value;
+}
+
+Service::Settings read_settings(const Environment& environment, const Arguments& arguments) {
+  const std::string event = arguments.has("--event") ? arguments.text("--event") : "cycles";
+  return {.sampling = {.event = parse_event_selection(environment.hypervisor, event),
+                       .frequency = bounded_option(arguments, "--frequency", kDefaultFrequency,
+                                                   XEN_VPMU_MAX_FREQUENCY),
+                       .call_chains = true},
+          .lock_path = sampler_lock_path(environment),
+          .max_seconds =
+              bounded_option(arguments, "--max-seconds", kDefaultMaxSeconds, kHighestMaxSeconds),
+          .symbols = load_symbol_sources(arguments)};
+}
+
+Report serve(const Environment& environment, const Arguments& arguments) {
+  Interruption interruption;
+  const Directory directory = open_directory(environment, arguments);
+  Service service(directory, read_settings(environment, arguments));
+  service.keep_counting();
+  const Listener listener =
+      listen_on(arguments.has("--listen") ? arguments.text("--listen") : kDefaultAddress);
+  if (!listener.loopback) {
+    log_warning("whoever can reach " + listener.address + " can profile every guest");
+  }
+  const HttpServer server(listener,
+                          [&](const HttpRequest& request) { return service.answer(request); });
+  (arguments.has("--json") ? environment.err : environment.out)
+      << "Listening on http://" << listener.address << std::endl;
+  while (!interruption.wait(Service::kRenewal)) {
+    service.keep_counting();
+  }
+  return {};
+}
+
+}  // namespace
+
+Command serve_command() {
+  std::vector<Parameter> parameters = {
+      {.name = "--listen",
+       .help = std::string("Where to listen (default: ") + kDefaultAddress + ")",
+       .value = "ADDRESS:PORT"},
+      {.name = "--event",
+       .help = "What profiles sample (default: cycles)",
+       .value = "EVENT",
+       .short_name = "-e",
+       .completion = Completion::kEvents},
+      {.name = "--frequency",
+       .help = fmt::format("Samples a second on each CPU (default: {})", kDefaultFrequency),
+       .value = "HZ",
+       .short_name = "-F"},
+      {.name = "--max-seconds",
+       .help = fmt::format("The longest profile to allow (default: {})", kDefaultMaxSeconds),
+       .value = "N"}};
+  std::ranges::move(symbol_parameters(), std::back_inserter(parameters));
+  return {.name = "serve",
+          .summary = "Serve Prometheus metrics and pprof profiles over HTTP",
+          .parameters = parameters,
+          .examples = {"serve", "serve --listen [::1]:9717 --kernel 0=/proc/kallsyms"},
+          .run = serve};
+}
+
+}  // namespace vpmuctl
