@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-# Not yet in the table of commands, which has to agree with the man page.
-vpmuctl_sources += files('../commands/report.cpp', '../commands/serve.cpp')
+vpmuctl_commands += ['report', 'serve']
 
 vpmuctl_sources += files(
   'elf_symbols.cpp',
