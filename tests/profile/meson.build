@@ -19,3 +19,6 @@ fake_vpmuctl = executable('fake-vpmuctl', 'fake_vpmuctl.cpp',
 test('vpmuctl top in a terminal', find_program('top_test.bash'), args: [fake_vpmuctl], timeout: 300)
 
 benchmark('memory of record', find_program('record_memory.py'), args: [fake_vpmuctl], timeout: 600)
+
+# The system tests build this for arm64.  It is listed here for clang-tidy.
+shared_module('same_domid', 'same_domid.c', build_by_default: false)

@@ -95,6 +95,12 @@ std::optional<std::string> read_xenstore(const std::string& path) {
 
 }  // namespace
 
-XenAccess privcmd_access() { return {privcmd_call(), map_frames, read_xenstore}; }
+XenAccess privcmd_access() {
+  XenAccess access;
+  access.call = privcmd_call();
+  access.map = map_frames;
+  access.read = read_xenstore;
+  return access;
+}
 
 }  // namespace vpmuctl
