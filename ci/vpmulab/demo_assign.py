@@ -4,7 +4,6 @@
 import textwrap
 
 from . import assignment, perf
-from .host import say
 
 COUNTERS = 4
 XL_UUID = "0b5e3f4c-8a17-4d29-b6e0-5c7d9a1f2e38"
@@ -33,9 +32,7 @@ def _excerpt(output: str) -> str:
                      if line.strip() and not any(word in line for word in noise))
 
 
-def run() -> list[str]:
-    say("booting dom0 with libvirtd, and starting three guests")
-    outputs = assignment.run(STEPS)
+def show(outputs: perf.Steps) -> list[str]:
     for name, command in STEPS.items():
         print(f"\ndom0# {command}\n{textwrap.indent(_excerpt(outputs[name]), '  ')}".rstrip())
     problems = [f"{name}: no exact count on {COUNTERS} event counters" for name in WITH_COUNTERS
