@@ -139,6 +139,20 @@ TEST_F(Record, NamesStayTextAndAReusedIdIsAnotherProcess) {
   EXPECT_THAT(shell("cat perf.data"), HasSubstr("aéééééééééééé-long"));
 }
 
+TEST_F(Record, EndsWithItsOnlyDomain) {
+  xen_.intercept = [this](const xen_vpmu_op& op) {
+    if (op.cmd == XEN_VPMU_sampler_ring && op.u.sampler_ring.cpu == FakeSampler::kCpus) {
+      take(kMail, 3);
+      take(web_, 4);
+      xen_.guests.erase(kMail);
+      xen_.create(kMail, {1});
+    }
+    return 0;
+  };
+  EXPECT_THAT(ok({"record", "-d", "mail"}).out, HasSubstr("the domain stopped or rebooted"));
+  EXPECT_EQ(perf("script -F comm"), " mail mail mail ");
+}
+
 TEST_F(Record, AStalledReaderAccountsForEverySample) {
   while_recording({[&] { take(web_, 3000); }, [&] { take(web_, 3000); }});
   const Result result = json({"record"});

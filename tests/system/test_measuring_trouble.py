@@ -26,7 +26,8 @@ def begin(options):
             f"until [ -e {FILE} ]; do kill -0 $recorder; sleep 0.01; done")
 
 
-END = f"kill -INT $recorder; wait $recorder; cat /tmp/result; {EXPORT}"
+COLLECT = f"wait $recorder; cat /tmp/result; {EXPORT}"
+END = f"kill -INT $recorder; {COLLECT}"
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +65,7 @@ def outputs(overlay):
                      f"guest-run {hostile} sh -c 'setsid workload web 1000 >/dev/null 2>&1 &'; "
                      f"sleep 0.3; xl destroy {DOMID}; {CREATE}; guest-run mail workload db; {END}",
         "only domain destroyed": f"{begin('-g -d mail')}; guest-run mail workload web; "
-                                 f"xl destroy {DOMID}; {CREATE}; sleep 0.3; {END}",
+                                 f"xl destroy {DOMID}; {CREATE}; {COLLECT}",
         "xen's log": "xl dmesg",
     }, Variant.DEBUG, overlay, Machine(cpu="max", cpus=2))
 
@@ -128,8 +129,10 @@ def test_a_reused_id_misattributes_nothing(outputs):
     assert {sample.cpu for sample in samples} == {0, 1}
 
 
-def test_a_recording_of_one_domain_does_not_follow_its_id(outputs):
-    assert len({sample.pid for sample in accounted(outputs["only domain destroyed"]).samples}) == 1
+def test_a_recording_of_one_domain_ends_with_it(outputs):
+    found = accounted(outputs["only domain destroyed"])
+    assert len({sample.pid for sample in found.samples}) == 1
+    assert "the domain stopped" in str(found.result["notes"])
 
 
 def test_xen_has_no_complaint(outputs):

@@ -44,6 +44,9 @@ Screen::Screen() {
 }
 
 Screen::~Screen() {
+  move(LINES - 1, 0);  // Without a second screen, the shell's prompt comes here.
+  clrtoeol();
+  refresh();
   endwin();
   delscreen(screen_);
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <algorithm>
+#include <chrono>
 #include <cstring>
 
 #include "base/text.h"
@@ -24,6 +26,31 @@ SamplingOptions sampling_options(const Directory& directory, const Arguments& ar
   }
   return options;
 }
+
+// Notices the end of the one domain that is sampled, after which no sample can come.
+class DomainWatch {
+ public:
+  DomainWatch(Hypervisor& hypervisor, std::optional<RunningDomain> domain)
+      : hypervisor_(hypervisor), domain_(std::move(domain)) {}
+
+  bool has_gone() {
+    const auto now = std::chrono::steady_clock::now();
+    if (domain_ && !gone_ && now >= due_) {
+      due_ = now + std::chrono::seconds(1);
+      const std::vector<RunningDomain> running = hypervisor_.domains();
+      gone_ = std::none_of(running.begin(), running.end(), [&](const RunningDomain& each) {
+        return each.id == domain_->id && each.uuid == domain_->uuid;
+      });
+    }
+    return gone_;
+  }
+
+ private:
+  Hypervisor& hypervisor_;
+  std::optional<RunningDomain> domain_;
+  std::chrono::steady_clock::time_point due_;
+  bool gone_ = false;
+};
 
 void require_whole(const std::string& path, const RecordingWriter& writer,
                    const SamplingTotals& totals) {
@@ -85,13 +112,18 @@ Report record(const Environment& environment, const Arguments& arguments) {
   SamplingSession session(directory, options, "vpmuctl record", sampler_lock_path(environment));
   span.begin();
   file.publish();
-  while (writer.error() == 0 && span.wait(session.poll_interval()) && session.poll(writer)) {
+  DomainWatch watch(directory.hypervisor(), options.domain);
+  while (writer.error() == 0 && !watch.has_gone() && span.wait(session.poll_interval()) &&
+         session.poll(writer)) {
     writer.end_round();
   }
   const SamplingTotals totals = session.finish(writer);
   writer.finish(totals);
   require_whole(file.path(), writer, totals);
   Report report = describe(file.path(), options, writer, totals);
+  if (watch.has_gone()) {
+    report.notes.emplace_back("the domain stopped or rebooted, which ended the recording");
+  }
   span.describe(report);
   return report;
 }

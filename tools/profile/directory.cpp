@@ -50,10 +50,10 @@ RunningDomain Directory::find(const std::string& domain) const {
       return each;
     }
   }
-  if (libvirt_ && libvirt_->find(text)) {
-    for (size_t i = 0; i < running.size(); ++i) {
-      if (names[i] == text) {
-        return running[i];
+  if (const auto defined = libvirt_ ? libvirt_->find(text) : std::nullopt) {
+    for (const RunningDomain& each : running) {
+      if (each.id == defined->id()) {
+        return each;
       }
     }
     throw Error(Status::kDomainState, "{} is not running", quote_if_needed(text));
