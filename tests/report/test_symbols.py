@@ -12,9 +12,8 @@ from recordings import DB, WEB, Domain, Stack, folded, record, refusal, run, sum
 KERNEL_TEXT = 0xffff800008010000
 KASLR = 0x2c5e39a00000
 PIE_BASE = 0xaaaad3a51000
-NAMES = ["ret_from_fork", "el0t_64_sync", "outer", "middle", "inner", "leaf"]
-SYSCALL = ["leaf", "inner", "middle", "outer", "el0t_64_sync"]
-THREAD = ["inner", "middle", "outer", "ret_from_fork"]
+SYSCALL = ["leaf", "inner", "middle", "el0t_64_sync_handler", "el0t_64_sync"]
+THREAD = ["inner", "middle", "kthread", "ret_from_fork"]
 
 
 def tool(name, *words):
@@ -22,12 +21,12 @@ def tool(name, *words):
 
 
 class Image:
-    """NAMES call one another, among hundreds of other functions whose sizes depend on `seed`."""
+    """The functions of those chains, among hundreds of other functions whose sizes depend on `seed`."""
 
     def __init__(self, path, seed, *flags):
         dice = random.Random(seed)
-        callees = {**dict(zip(NAMES[1:], NAMES[2:])), "ret_from_fork": "outer"}
-        names = [*NAMES, *(f"other{number}" for number in range(300))]
+        callees = dict(zip(SYSCALL[1:] + THREAD[1:], SYSCALL[:-1] + THREAD[:-1]))
+        names = ["leaf", *callees, *(f"other{number}" for number in range(300))]
         dice.shuffle(names)
         source = [".globl _start", "_start:", "_stext:" if path.name == "vmlinux" else ""]
         for name in names:
@@ -73,10 +72,11 @@ def addresses(chain):
 
 @pytest.mark.parametrize("slide", [0, KASLR, KASLR + 0x30000, -0x4000000], ids=hex)
 @pytest.mark.parametrize("kind", ["path", "map"])
-def test_a_kernel_is_found_wherever_it_was_loaded(images, named, kind, slide):
+@pytest.mark.parametrize("chain", [SYSCALL, THREAD], ids=["system call", "thread"])
+def test_a_kernel_is_found_wherever_it_was_loaded(images, named, chain, kind, slide):
     kernel = images["vmlinux"]
-    stacks = [Stack(WEB, kernel=kernel.chain(names, slide)) for names in (SYSCALL, THREAD)]
-    assert named(stacks, "--kernel", f"web={getattr(kernel, kind)}") == [THREAD, SYSCALL]
+    stacks = [Stack(WEB, kernel=kernel.chain(chain, slide))]
+    assert named(stacks, "--kernel", f"web={getattr(kernel, kind)}") == [chain]
 
 
 def test_one_kernel_is_placed_anew_for_each_domain_and_each_boot(images, named):

@@ -83,11 +83,11 @@ std::optional<Placement> search(const SymbolFile& file, const Tally& seen) {
 }  // namespace
 
 void Sightings::add(std::span<const uint64_t> frames, uint64_t samples) {
-  if (frames.size() > 1) {
-    for (const uint64_t address : frames.subspan(1)) {
-      all[address] += samples;
+  for (size_t i = 1; i < frames.size(); ++i) {
+    all[frames[i]] += samples;
+    if (i + 2 >= frames.size()) {
+      outermost[frames[i]] += samples;
     }
-    outermost[frames.back()] += samples;
   }
 }
 

@@ -17,7 +17,7 @@ struct Sightings {
   using Counts = std::unordered_map<uint64_t, uint64_t>;
 
   Counts all;
-  Counts outermost;
+  Counts outermost;  // The last two of each chain.
 
   void add(std::span<const uint64_t> frames, uint64_t samples);
 };

@@ -2,7 +2,6 @@
 // Symbols as text: System.map, /proc/kallsyms and the output of nm.
 
 #include <algorithm>
-#include <array>
 #include <istream>
 
 #include "base/error.h"
@@ -18,14 +17,20 @@ constexpr uint64_t kPage = 4096;
 // this.
 constexpr uint64_t kLongestFunction = uint64_t{256} << 10;
 
-// The outermost functions of Linux's call chains on arm64.
-constexpr std::array<std::string_view, 7> kLinuxEntries = {"__primary_switched",
-                                                           "__secondary_switched",
-                                                           "ret_from_fork",
-                                                           "el0t_64_sync",
-                                                           "el0t_64_irq",
-                                                           "el0_sync",
-                                                           "el0_irq"};
+// The outermost two functions of Linux's call chains on arm64.
+constexpr std::string_view kLinuxEntries[] = {"__primary_switched",
+                                              "start_kernel",
+                                              "__secondary_switched",
+                                              "secondary_start_kernel",
+                                              "ret_from_fork",
+                                              "kthread",
+                                              "el0t_64_sync",
+                                              "el0t_64_sync_handler",
+                                              "el0t_64_irq",
+                                              "el0t_64_irq_handler",
+                                              "el0_sync",
+                                              "el0_sync_handler",
+                                              "el0_irq"};
 constexpr uint64_t kLinuxAlignment = uint64_t{64} << 10;
 constexpr uint64_t kInstruction = 4;
 
@@ -122,7 +127,7 @@ uint64_t end_of(const Line& line, const Line* next) {
 }
 
 void add_landmarks(const Symbol& symbol, Landmarks& landmarks) {
-  if (std::ranges::find(kLinuxEntries, symbol.name) != kLinuxEntries.end()) {
+  if (std::ranges::find(kLinuxEntries, symbol.name) != std::end(kLinuxEntries)) {
     for (uint64_t at = symbol.start; at < symbol.end; at += kInstruction) {
       landmarks.addresses.push_back(at + kInstruction);
     }
