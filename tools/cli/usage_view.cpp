@@ -33,7 +33,7 @@ std::optional<uint64_t> measured(uint64_t count, uint64_t measured_ns, const Usa
 std::string with_commas(uint64_t number) {
   std::string text = std::to_string(number);
   for (size_t at = text.size(); at > 3; at -= 3) {
-    text.insert(at - 3, ",");
+    text.insert(at - 3, 1, ',');
   }
   return text;
 }
