@@ -50,6 +50,7 @@ def outputs():
         "guest read": END,
         "cleared": "vpmuctl counters web --clear --read --start --json",
         "started": assignment.probe("web"),
+        "boot log": "guest-run web dmesg -c",
 
         "record": f"guest-run web perf record -o /tmp/data -e cycles:u -c {perf.PERIOD} "
                   "workload web 8 >/tmp/record 2>&1 & "

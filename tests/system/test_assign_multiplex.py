@@ -30,6 +30,7 @@ def outputs():
                  "virsh start web; virsh start db; guest-run db true",
         "probe": assignment.probe("web"),
         **measure("alone"),
+        "trap": "guest-run web sh -c '/usr/bin/trap || kill -l $?'",
         "table": "vpmuctl show web",
         "busy": "guest-run db perf stat -e instructions:u,cycles:u workload db 1000000 &",
         "busy pid": "busy=$!",
@@ -51,6 +52,10 @@ def assert_within_two_percent(stat, rounds):
 
 def test_guest_finds_more_counters_than_the_host_has(outputs):
     assert assignment.event_counters(outputs["probe"]) == VIRTUAL
+
+
+def test_guest_still_gets_its_own_breakpoints(outputs):
+    assert "TRAP" in outputs["trap"].split()
 
 
 def test_counts_are_exact_while_few_counters_are_active(outputs):

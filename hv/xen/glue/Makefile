@@ -12,6 +12,7 @@ obj-y += trap.o
 obj-y += usage.o
 obj-y += vcpu.o
 obj-y += watch.o
+obj-y += arm64/absent.o
 obj-y += arm64/fastpath.o
 obj-y += library.o
 

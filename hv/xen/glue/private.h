@@ -29,6 +29,11 @@ struct vcpu_vpmu {
     struct timer timer;
     unsigned int deferred_work; /* From the fast path, for do_trap_vpmu(). */
     bool loaded;
+
+    /* For arm64/absent.c. */
+    bool exceeds_cpu;
+    bool stepping;
+    vaddr_t vector; /* Where its breakpoint is; 0 for nowhere. */
 };
 
 /* What the host measures of a domain, whether or not that has a PMU. */
@@ -143,8 +148,20 @@ int vpmu_break_command(unsigned int cmd, struct xen_vpmu_break *arg);
 bool vpmu_break_begin(struct domain *d);
 void vpmu_break_end(struct domain *d);
 
-/* trap.c, called from fastpath.S and entry.S */
+/* arm64/absent.c, for the current vCPU */
 
+void vpmu_absent_follow_vector(struct vcpu *v);
+void vpmu_absent_load(const struct vcpu_vpmu *vpmu);
+void vpmu_absent_unload(void);
+
+/* trap.c */
+
+/* Returns false, having changed nothing, unless it carries out the access. */
+bool vpmu_try_sysreg(struct cpu_user_regs *regs, union hsr hsr);
+/* Gives the guest's kernel the exception that Xen has taken. */
+void vpmu_forward_exception(struct cpu_user_regs *regs, union hsr hsr);
+
+/* Called from fastpath.S and entry.S. */
 bool vpmu_fast_work(unsigned int work);
 void do_trap_vpmu(struct cpu_user_regs *regs);
 

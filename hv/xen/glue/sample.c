@@ -44,7 +44,7 @@ static unsigned int xen_frames(const struct cpu_user_regs *regs, uint64_t *out)
 }
 
 struct guest_stack {
-    bool user;
+    vaddr_t half;        /* VA_UPPER_BIT of its addresses. */
     vaddr_t page;        /* The last that was translated, */
     const void *mapping; /* or NULL. */
 };
@@ -66,7 +66,7 @@ static bool read_guest_stack(void *context, uint64_t address, uint64_t *word)
 
         stack->page = address & PAGE_MASK;
         stack->mapping = NULL;
-        if ( (stack->user && (address & VA_UPPER_BIT)) ||
+        if ( (address & VA_UPPER_BIT) != stack->half ||
              gvirt_to_maddr(stack->page, &maddr, GV2M_READ) )
             return false;
 
@@ -88,7 +88,9 @@ static void describe_guest(const struct vcpu *v, struct vpmu_sample *sample,
                            uint64_t *out, unsigned int room)
 {
     const struct cpu_user_regs *regs = guest_cpu_user_regs();
-    struct guest_stack stack = {.user = regs_mode_is_user(regs)};
+    bool user = regs_mode_is_user(regs);
+    /* At a kernel's entry and exit, the frame pointer is still the user's. */
+    struct guest_stack stack = {.half = user ? 0 : regs->pc & VA_UPPER_BIT};
     unsigned int depth = 1;
 
     sample->uuid = v->domain->handle;
@@ -104,10 +106,10 @@ static void describe_guest(const struct vcpu *v, struct vpmu_sample *sample,
     out[0] = regs->pc;
     /* A kernel's chain goes from its interrupt stack on to the task's. */
     if ( vpmu_sampling.call_chains && !regs_mode_is_32bit(regs) )
-        depth += vpmu_arm_walk_stack(regs->fp, !stack.user, read_guest_stack,
-                                     &stack, out + 1, room - 1);
+        depth += vpmu_arm_walk_stack(regs->fp, !user, read_guest_stack, &stack,
+                                     out + 1, room - 1);
 
-    sample->frames[stack.user ? VPMU_MODE_USER : VPMU_MODE_KERNEL] = depth;
+    sample->frames[user ? VPMU_MODE_USER : VPMU_MODE_KERNEL] = depth;
 }
 
 static void take_sample(const struct cpu_user_regs *regs)

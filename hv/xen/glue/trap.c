@@ -12,17 +12,26 @@
 typedef unsigned int access_fn(struct vpmu_vcpu *vcpu, uint32_t syndrome,
                                bool user, uint64_t *value);
 
-/* To an AArch64 kernel, a forbidden access looks as it did to Xen. */
-static void inject_forbidden(struct cpu_user_regs *regs, const union hsr hsr)
+#define SCTLR_EL1_SPAN BIT(23, UL)
+#define SPSR_PAN       BIT(22, UL)
+
+/* To an AArch64 kernel, it looks as it did to Xen. */
+void vpmu_forward_exception(struct cpu_user_regs *regs, const union hsr hsr)
 {
     inject_undef_exception(regs, hsr);
 
-    if ( is_64bit_domain(current->domain) )
-        WRITE_SYSREG(hsr.bits, ESR_EL1);
+    if ( !is_64bit_domain(current->domain) )
+        return;
+
+    WRITE_SYSREG(hsr.bits, ESR_EL1);
+
+    /* SPAN reads as 1 on a CPU without PAN. */
+    if ( !(READ_SYSREG(SCTLR_EL1) & SCTLR_EL1_SPAN) )
+        regs->cpsr |= SPSR_PAN;
 }
 
-/* Returns the library's answer, having done all but store what was read. */
-static unsigned int emulate(struct cpu_user_regs *regs, const union hsr hsr,
+/* Returns the library's answer, having done its work and moved the PC. */
+static unsigned int attempt(struct cpu_user_regs *regs, const union hsr hsr,
                             access_fn *access, uint64_t *value)
 {
     struct vcpu *v = current;
@@ -35,26 +44,52 @@ static unsigned int emulate(struct cpu_user_regs *regs, const union hsr hsr,
     vpmu_do_work(v, result);
     local_irq_restore(flags);
 
-    if ( result == VPMU_ARM_UNDEFINED )
-        inject_undef_exception(regs, hsr);
-    else if ( result == VPMU_ARM_FORBIDDEN )
-        inject_forbidden(regs, hsr);
-    else if ( result != VPMU_ARM_NOT_PMU )
+    if ( !(result & VPMU_ARM_NOT_DONE) )
         advance_pc(regs, hsr);
 
     return result;
 }
 
-static bool emulate_one(struct cpu_user_regs *regs, const union hsr hsr,
-                        access_fn *access, int reg, bool read)
+static unsigned int attempt_one(struct cpu_user_regs *regs, const union hsr hsr,
+                                access_fn *access, int reg, bool read)
 {
     uint64_t value = get_user_reg(regs, reg);
-    unsigned int result = emulate(regs, hsr, access, &value);
+    unsigned int result = attempt(regs, hsr, access, &value);
 
     if ( read && !(result & VPMU_ARM_NOT_DONE) )
         set_user_reg(regs, reg, value);
 
+    return result;
+}
+
+/* Raises the exception for a refusal.  Returns whether it was the PMU's. */
+static bool finish(struct cpu_user_regs *regs, const union hsr hsr,
+                   unsigned int result)
+{
+    if ( result == VPMU_ARM_UNDEFINED )
+        inject_undef_exception(regs, hsr);
+    else if ( result == VPMU_ARM_FORBIDDEN )
+        vpmu_forward_exception(regs, hsr);
+
     return result != VPMU_ARM_NOT_PMU;
+}
+
+static unsigned int attempt_sysreg(struct cpu_user_regs *regs,
+                                   const union hsr hsr)
+{
+    unsigned int result = attempt_one(regs, hsr, vpmu_arm_sysreg,
+                                      hsr.sysreg.reg, hsr.sysreg.read);
+
+    if ( current->arch.vpmu->exceeds_cpu && result != VPMU_ARM_NOT_PMU &&
+         !regs_mode_is_user(regs) )
+        vpmu_absent_follow_vector(current);
+
+    return result;
+}
+
+bool vpmu_try_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
+{
+    return !(attempt_sysreg(regs, hsr) & VPMU_ARM_NOT_DONE);
 }
 
 /* Anything but the kernel's read is left to Xen, which refuses it. */
@@ -93,7 +128,7 @@ bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
         return emulate_id(regs, hsr, sysreg.reg, sysreg.read, id_dfr0());
 
     default:
-        return emulate_one(regs, hsr, vpmu_arm_sysreg, sysreg.reg, sysreg.read);
+        return finish(regs, hsr, attempt_sysreg(regs, hsr));
     }
 }
 
@@ -107,7 +142,9 @@ bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
     if ( (hsr.bits & HSR_CP32_REGS_MASK) == (HSR_CPREG32(ID_DFR0)) )
         return emulate_id(regs, hsr, cp32.reg, cp32.read, id_dfr0());
 
-    return emulate_one(regs, hsr, vpmu_arm_cp15_32, cp32.reg, cp32.read);
+    return finish(
+        regs, hsr,
+        attempt_one(regs, hsr, vpmu_arm_cp15_32, cp32.reg, cp32.read));
 }
 
 bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
@@ -121,7 +158,7 @@ bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
 
     value = (uint64_t)get_user_reg(regs, cp64.reg2) << 32 |
             (uint32_t)get_user_reg(regs, cp64.reg1);
-    result = emulate(regs, hsr, vpmu_arm_cp15_64, &value);
+    result = attempt(regs, hsr, vpmu_arm_cp15_64, &value);
 
     if ( cp64.read && !(result & VPMU_ARM_NOT_DONE) )
     {
@@ -129,7 +166,7 @@ bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
         set_user_reg(regs, cp64.reg2, value >> 32);
     }
 
-    return result != VPMU_ARM_NOT_PMU;
+    return finish(regs, hsr, result);
 }
 
 /*

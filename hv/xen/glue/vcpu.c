@@ -82,7 +82,12 @@ int vpmu_vcpu_create(struct vcpu *v)
 
     init_timer(&vpmu->timer, vcpu_timer_expired, v, smp_processor_id());
     v->arch.vpmu = vpmu;
-    v->arch.cpu_info->vpmu = vpmu->state;
+
+    /* This opens the fast path, on which the guest's vectors are not followed.
+     */
+    vpmu->exceeds_cpu = domain->policy.counters > vpmu_host->counters;
+    if ( !vpmu->exceeds_cpu )
+        v->arch.cpu_info->vpmu = vpmu->state;
 
     return 0;
 }
@@ -105,6 +110,9 @@ void vpmu_unload(struct vcpu *v)
         return;
 
     vpmu->loaded = false;
+    if ( unlikely(vpmu->vector) )
+        vpmu_absent_unload();
+
     work = vpmu_vcpu_unload(vpmu->state, v->pause_flags & VPF_blocked);
     if ( work || timer_is_active(&vpmu->timer) )
         set_vcpu_timer(vpmu);
@@ -118,6 +126,9 @@ void vpmu_load(struct vcpu *v)
         return;
 
     vpmu->loaded = true;
+    if ( unlikely(vpmu->vector) )
+        vpmu_absent_load(vpmu);
+
     vpmu_do_work(v, vpmu_vcpu_load(vpmu->state, this_cpu(vpmu_cpu)));
 }
 

@@ -39,6 +39,7 @@ bool vpmu_resample(struct vcpu *v);
 bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, union hsr hsr);
+bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
 
 #else /* !CONFIG_VPMU */
 
@@ -73,6 +74,7 @@ static inline void vpmu_timer_interrupt(const struct cpu_user_regs *regs) {}
 #define vpmu_emulate_sysreg(regs, hsr)  false
 #define vpmu_emulate_cp15_32(regs, hsr) false
 #define vpmu_emulate_cp15_64(regs, hsr) false
+#define vpmu_debug_exception(regs, hsr) false
 
 #endif /* CONFIG_VPMU */
 
