@@ -25,7 +25,8 @@ class Report:
 @functools.cache
 def image() -> Path:
     """The arm64 Image. Its symbols are beside it, in guest.elf."""
-    inputs = [Path(__file__), *cache.files_under(SOURCE, REPO / "hv/xen/abi")]
+    inputs = [Path(__file__), *cache.files_under(SOURCE, REPO / "hv/xen/abi"),
+              REPO / "vpmu/include/vpmu/ring.h"]
     return cache.entry("baremetal-arm64", inputs, _compile) / "Image"
 
 

@@ -89,7 +89,7 @@ uint32_t cpu_affinity();
 
 enum class Conduit { kHvc, kSmc };
 long firmware_call(Conduit conduit, uint32_t function, uintptr_t a, uintptr_t b, uintptr_t c);
-long xen_hypercall(unsigned number, uintptr_t a, uintptr_t b);
+long xen_hypercall(unsigned number, uintptr_t a, uintptr_t b, uintptr_t c);
 
 // Where a second CPU starts, with the function to run as its argument.
 extern "C" void secondary_entry();

@@ -4,19 +4,15 @@
 #include "platform/gic.h"
 #include "platform/psci.h"
 #include "pmu.h"
+#include "timing.h"
 
 namespace guest {
 namespace {
 
 constexpr unsigned kRepeats = 1000;
 constexpr uint64_t kRunning = pmcr::kEnable | pmcr::kLongCycles;
-constexpr uint64_t kSamplePeriod = 100'000;
+constexpr uint64_t kSamplePeriod = kBusyLoopInstructions / kRepeats;
 constexpr Reg kCounter = pmevcntr(0);
-
-void report_mean(std::string_view name, uint64_t ticks, uint64_t operations) {
-  const uint64_t nanoseconds = ticks * 1'000'000'000 / arch::ticks_per_second();
-  report(name, (nanoseconds + operations / 2) / operations);
-}
 
 template <typename Body>
 [[gnu::noinline]] uint64_t time_loop(Body body) {
@@ -77,15 +73,6 @@ void take_sample() {
   arch::synchronize();
   arch::write<kPmcr>(started);
   samples = samples + 1;
-}
-
-uint64_t time_busy_loop() {
-  arch::unmask_interrupts();
-  const uint64_t start = arch::now();
-  arch::spin(UINT64_MAX, kRepeats * kSamplePeriod);
-  const uint64_t ticks = arch::now() - start;
-  arch::mask_interrupts();
-  return ticks;
 }
 
 void sampling() {

@@ -16,9 +16,9 @@ namespace {
 
 constexpr unsigned kOutputVersion = 1;
 
-constexpr const Group* kGroups[] = {&kIdentity, &kRegisters, &kCounting, &kChain,     &kInterrupt,
-                                    &kAccess,   &kCpus,      &kLeak,     &kSwitching, &kNeighbour,
-                                    &kBusy,     &kXen,       &kDump,     &kCost};
+constexpr const Group* kGroups[] = {
+    &kIdentity,  &kRegisters, &kCounting, &kChain, &kInterrupt, &kAccess, &kCpus,       &kLeak,
+    &kSwitching, &kNeighbour, &kBusy,     &kXen,   &kDump,      &kCost,   &kSamplerCost};
 
 [[noreturn]] void finish() {
   print("end");

@@ -20,10 +20,10 @@ sources = files(
   'checks/switching.cpp', 'checks/xen.cpp',
   'platform/console.cpp', 'platform/device_tree.cpp', 'platform/gic.cpp', 'platform/libc.cpp',
   'platform/psci.cpp',
-  'check.cpp', 'cost.cpp', 'listener.cpp', 'main.cpp', 'pmu.cpp')
+  'check.cpp', 'cost.cpp', 'listener.cpp', 'main.cpp', 'pmu.cpp', 'sampler_cost.cpp')
 
 elf = executable('guest.elf', sources, arch_sources,
-  include_directories: include_directories(arch, '../../hv/xen/abi'),
+  include_directories: include_directories(arch, '../../hv/xen/abi', '../../vpmu/include'),
   cpp_args: arch_args,
   pie: true,
   link_args: ['-nostdlib', '-static-pie', '-Wl,--build-id=none,--no-warn-rwx-segments',

@@ -40,3 +40,11 @@ def test_costs_are_within_their_limits(cpu):
 
     assert [bare[name] for name in ("read", "write", "select", "stop_start")] == [1, 1, 1, 2]
     assert {name: virtual[name] for name, limit in limits.items() if virtual[name] > limit} == {}
+
+
+def test_a_host_sample_is_within_its_limit():
+    dom0 = guest("cost.references sampler_cost", counters=6)
+    costs = measure(Xen(xen.build().image, dom0), "cortex-a57")
+    print(f"\n{costs}")
+    assert costs["null_hypercall"] < costs["host_sample"] <= 1200
+    assert costs["null_hypercall"] < costs["host_timer_sample"] <= 1200

@@ -123,11 +123,12 @@ long firmware_call(Conduit conduit, uint32_t function, uintptr_t a, uintptr_t b,
   return x0;
 }
 
-long xen_hypercall(unsigned number, uintptr_t a, uintptr_t b) {
+long xen_hypercall(unsigned number, uintptr_t a, uintptr_t b, uintptr_t c) {
   register uintptr_t x16 asm("x16") = number;
   register uintptr_t x0 asm("x0") = a;
   register uintptr_t x1 asm("x1") = b;
-  asm volatile("hvc #0xea1" : "+r"(x16), "+r"(x0), "+r"(x1)::"x2", "x3", "x4", "memory");
+  register uintptr_t x2 asm("x2") = c;
+  asm volatile("hvc #0xea1" : "+r"(x16), "+r"(x0), "+r"(x1), "+r"(x2)::"x3", "x4", "memory");
   return static_cast<long>(x0);
 }
 

@@ -4,21 +4,19 @@
 #include "listener.h"
 #include "platform/gic.h"
 #include "pmu.h"
-#include "vpmu-control.h"
+#include "xen_control.h"
 
 namespace guest {
 namespace {
 
 void control_is_refused() {
-  constexpr unsigned kXenpmuOp = 40;
   constexpr long kNotPermitted = -1;
   static xen_vpmu_op op;
   op.version = XEN_VPMU_VERSION;
   // From one below the first command to one above the last.
-  for (op.cmd = 0; op.cmd <= XEN_VPMU_counters + 1; ++op.cmd) {
+  for (op.cmd = 0; op.cmd <= XEN_VPMU_break_clear + 1; ++op.cmd) {
     set_case(op.cmd);
-    expect(arch::xen_hypercall(kXenpmuOp, XENPMU_vpmu_control, reinterpret_cast<uintptr_t>(&op)),
-           kNotPermitted);
+    expect(xen_control(op), kNotPermitted);
     expect(op.u.info.midr, 0);
   }
 }
