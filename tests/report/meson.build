@@ -10,7 +10,7 @@ fake_host = executable('fake-host', 'fake_host.cpp',
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_test_dep)
 
-foreach name : ['flame_graph', 'formats', 'inputs', 'serve', 'symbols']
+foreach name : ['flame_graph', 'formats', 'inputs', 'server', 'symbols']
   test('vpmuctl report: ' + name, find_program('/usr/bin/python3'),
     args: ['-m', 'pytest', '--quiet', '-p', 'no:cacheprovider', files(f'test_@name@.py')],
     depends: [vpmuctl, make_recording, fake_host],

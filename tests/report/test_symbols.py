@@ -21,7 +21,7 @@ def tool(name, *words):
 
 
 class Image:
-    """The functions of those chains, among hundreds of other functions whose sizes depend on `seed`."""
+    """The functions of those chains among hundreds more, in an order that `seed` decides."""
 
     def __init__(self, path, seed, *flags):
         dice = random.Random(seed)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: MIT
+"""Times `vpmuctl report` and `perf report` on the same synthetic recordings, and prints a table.
+
+Run it after ci/test has installed the packages. It needs 2 GiB in the temporary folder.
+"""
+
+import random
+import subprocess
+import tempfile
+from pathlib import Path
+
+from recordings import REPO, Domain, Stack, record, symbol_map
+
+BUILD = REPO / "build/release"
+RUNS = 3
+FUNCTIONS = 20000
+TEXT = 0xffff800008000000
+CASES = [(1_000_000, 10_000), (10_000_000, 10_000), (1_000_000, 100_000)]  # Samples and stacks.
+
+
+def build():
+    if not (BUILD / "build.ninja").exists():
+        subprocess.run(["meson", "setup", BUILD, REPO], check=True)
+    subprocess.run(["ninja", "-C", BUILD, "tools/vpmuctl", "tests/report/make-recording"],
+                   check=True)
+
+
+def stacks(samples, distinct):
+    """Kernel stacks of 4 to 16 frames in 8 domains. Each function calls one of three others."""
+    dice = random.Random(1)
+    domains = [Domain(f"guest{number}", number) for number in range(1, 9)]
+    for _ in range(distinct):
+        path = [0]
+        for _ in range(dice.randrange(3, 16)):
+            path.append((path[-1] * 3 + dice.randrange(1, 4)) % FUNCTIONS)
+        chain = [TEXT + 0x1000 * function + 0x40 for function in reversed(path)]
+        chain[0] += 4 * dice.randrange(1000)
+        yield Stack(dice.choice(domains), samples // distinct, kernel=tuple(chain))
+
+
+def measure(*command):
+    """The least processor time in seconds, and the most memory in MiB."""
+    runs = [subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *command], check=True, text=True,
+                           stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr.split()[-3:]
+            for _ in range(RUNS)]
+    seconds = min(float(user) + float(system) for user, system, _ in runs)
+    return f"{seconds:.2f} s, {max(int(run[2]) for run in runs) / 1024:,.0f} MiB"
+
+
+def main():
+    build()
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "perf.data"
+        kallsyms = symbol_map(file.with_name("kallsyms"),
+                              ["_stext", *(f"f{n}" for n in range(1, FUNCTIONS)), "_etext"], TEXT)
+        ours = [BUILD / "tools/vpmuctl", "report", "-i", file, "--kernel", kallsyms]
+        theirs = ["perf", "report", "-i", file, "--kallsyms", kallsyms, "--stdio", "--sort",
+                  "comm,sym", "-g", "none"]
+        commands = {"`report`": ours, "`--format pprof`": [*ours, "--format", "pprof"],
+                    "`perf report`": theirs, "`--no-children`": [*theirs, "--no-children"]}
+        print("| Samples | Stacks | File |", " | ".join(commands), "|\n" + "|--:" * 7 + "|")
+        for samples, distinct in CASES:
+            record(file, list(stacks(samples, distinct)), build=BUILD)
+            print(f"| {samples:,} | {distinct:,} | {file.stat().st_size >> 20:,} MiB |",
+                  " | ".join(measure(*command) for command in commands.values()), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

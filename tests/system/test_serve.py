@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: MIT
+"""`vpmuctl serve` in a real dom0, with busybox as its client and a guest at work."""
+
+import base64
+import dataclasses
+import json
+import re
+
+import pytest
+
+from vpmulab import demo_profile, linux, perf, qemu, toolstack, xen
+from vpmulab.consumers import pprof, pprof_shares
+from vpmulab.machine import Machine, Xen
+
+GET = "wget -q -O - http://127.0.0.1:9717"
+PROFILE = f"{GET}/debug/pprof/profile?seconds="
+REPORT = "vpmuctl report --json --top 20"
+ROUNDS = 3
+
+
+def boot(steps):
+    """Unlike the lab's others, this kernel moves itself, by the CPU's random numbers."""
+    dom0 = toolstack.dom0(linux.script(steps), counters=6)
+    dom0 = dataclasses.replace(dom0, cmdline=dom0.cmdline.replace("nokaslr", ""),
+                               initrd=[*dom0.initrd, demo_profile.xen_symbols()])
+    return linux.outputs(qemu.boot(Xen(xen.build().image, dom0), Machine(cpu="max"),
+                                   timeout=900))
+
+
+@pytest.fixture(scope="module")
+def outputs():
+    return boot({
+        "start": "virsh start web; guest-run web cat /proc/kallsyms >web.kallsyms",
+        "serve": "ip link set lo up\n"
+                 "vpmuctl serve -F 997 --kernel web=web.kallsyms --program /usr/bin/workload"
+                 " --program /usr/bin/hypercalls >log 2>&1 & server=$!\n"
+                 "until [ -s log ]; do sleep 0.1; done; cat log",
+        "before": f"{GET}/metrics",
+        "work": f"guest-run web workload web {ROUNDS}",
+        "after": f"{GET}/metrics",
+
+        "profile": f"{PROFILE}2 >profile & client=$!; sleep 0.2\n"
+                   f"guest-run web sh -c 'workload web 8; hypercalls' >/dev/null; wait $client\n"
+                   "base64 profile",
+
+        "record": "vpmuctl record --duration 1 >/dev/null 2>&1 & recorder=$!; sleep 0.5\n"
+                  f"! {PROFILE}1; wait $recorder",
+        "counts": f"{GET}/metrics",
+        "beside a profile": f"{PROFILE}60 >/dev/null 2>&1 & sleep 0.3\n"
+                            "! vpmuctl record --duration 0.1",
+        "stop": "kill $server; wait $server; vpmuctl record --duration 0.1",
+
+        "bases": "grep -hw _stext /proc/kallsyms web.kallsyms",
+        "record dom0": "vpmuctl record -d 0 -g -F 997 --duration 0.3 & sleep 0.05; hypercalls\n"
+                       "wait $!",
+        "own symbols": f"{REPORT} --kernel /proc/kallsyms",
+        "unmoved symbols": f"{REPORT} --kernel web.kallsyms",
+    })
+
+
+@pytest.fixture
+def profile(outputs, tmp_path):
+    (tmp_path / "profile").write_bytes(base64.b64decode(outputs["profile"]))
+    return tmp_path / "profile"
+
+
+def test_it_listens_on_loopback(outputs):
+    assert outputs["serve"] == "Listening on http://127.0.0.1:9717\n"
+
+
+@pytest.mark.parametrize("event", ["cycles", "instructions"])
+def test_metrics_count_a_guest_that_has_no_counters(outputs, event):
+    pattern = rf'vpmu_domain_{event}_total{{domain="web",uuid="[-\w]+"}} (\S+)'
+    before, after = (float(re.search(pattern, outputs[step])[1]) for step in ("before", "after"))
+    assert 1 <= (after - before) / (ROUNDS * perf.WEB.instructions) < 1.05
+
+
+def test_the_profile_has_the_guests_functions_and_xens(profile):
+    shares = pprof_shares("-tagfocus=domain=^web$", profile)
+    parse, reply = shares["parse_request"][1], shares["send_reply"][1]
+    assert 100 * parse / (parse + reply) == pytest.approx(75, abs=2)
+    assert shares["serve_web"][1] == pytest.approx(parse + reply, abs=0.5)
+    assert shares["hyp_sysfs_show [kernel]"][1] > shares["do_xen_version [xen]"][1] > 0
+    assert "; 0 lost; 0 by the timer" in pprof("-comments", profile)
+
+
+def test_it_shares_the_sampler_with_record(outputs):
+    assert "503" in outputs["record"]
+    assert 'vpmu_profiles_total{result="busy"} 1\n' in outputs["counts"]
+    assert 'busy: "vpmuctl serve"' in outputs["beside a profile"]
+
+
+def test_it_frees_the_sampler_when_stopped_during_a_profile(outputs):
+    assert "perf.data" in outputs["stop"]
+
+
+def test_report_finds_a_relocated_kernel_from_the_symbols_of_another_boot(outputs):
+    moved, unmoved = outputs["bases"].splitlines()
+    assert moved != unmoved
+    own, other = (json.loads(outputs[step]) for step in ("own symbols", "unmoved symbols"))
+    assert other["symbols"] == own["symbols"] and other["notes"] == []
+    assert sum(row["mode"] == "kernel" and row["known"] for row in other["symbols"]) >= 5
