@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Preloaded into xl, this asks Xen for the domain id in $DOMID.  Left alone, Xen reuses an id only
 // after some 32,000 others.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdlib.h>

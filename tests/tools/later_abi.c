@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Preloaded, this makes Xen look one ABI version ahead of vpmuctl.  It shifts the version on the
 // way in and out, and so leaves the refusal to the real Xen.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
 #include <vpmu-control.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Makes the vpmu control commands whose numbers it is given, and prints what Xen answers to each.
 // It needs no Xen library, so that it runs in the lab's guests.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
