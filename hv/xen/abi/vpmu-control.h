@@ -201,8 +201,8 @@ struct xen_vpmu_counters {
 
 #define XEN_VPMU_LEASE_SECONDS 60
 #define XEN_VPMU_MAX_PERIOD    0x7fffffff
-#define XEN_VPMU_MAX_FREQUENCY 50000 /* Per CPU; periods are stretched to it.  \
-                                      */
+/* Per CPU; periods are stretched to it. */
+#define XEN_VPMU_MAX_FREQUENCY 50000
 
 #define XEN_VPMU_SAMPLER_CALL_CHAINS (1U << 0)
 #define XEN_VPMU_SAMPLER_ONE_DOMAIN  (1U << 1) /* Only while `domain` runs. */
