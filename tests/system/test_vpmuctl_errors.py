@@ -13,7 +13,7 @@ from vpmulab.host import REPO, run
 NAMESPACE = "urn:vpmu:libvirt"
 XL_UUID = "3d9a6c10-52be-4f7d-a8c3-71e0b94f6d25"
 HOSTILE_NAME = '-<b>"x";\\ $(id)'
-CONTROL_COMMANDS = range(1, 11)
+CONTROL_COMMANDS = range(1, 20)
 ASSIGN = "vpmuctl assign web --counters 2 --deny cycles --live --config"
 REBOOT = "virsh reboot web >/dev/null; guest-run web true; vpmuctl show web --json"
 
