@@ -30,7 +30,7 @@ struct Group {
 };
 
 extern const Group kAccess, kBusy, kChain, kCost, kSamplerCost, kCounting, kCpus, kDump, kIdentity,
-    kInterrupt, kLeak, kNeighbour, kRegisters, kSwitching, kXen;
+    kDisorder, kInterrupt, kLeak, kNeighbour, kRegisters, kSwitching, kXen;
 
 // The world switches that a check waits for; 0 on a CPU that nothing else uses.
 extern uint64_t wanted_switches;

@@ -17,8 +17,8 @@ namespace {
 constexpr unsigned kOutputVersion = 1;
 
 constexpr const Group* kGroups[] = {
-    &kIdentity,  &kRegisters, &kCounting, &kChain, &kInterrupt, &kAccess, &kCpus,       &kLeak,
-    &kSwitching, &kNeighbour, &kBusy,     &kXen,   &kDump,      &kCost,   &kSamplerCost};
+    &kIdentity,  &kRegisters, &kCounting, &kChain, &kInterrupt, &kAccess, &kCpus, &kLeak,
+    &kSwitching, &kNeighbour, &kBusy,     &kXen,   &kDisorder,  &kDump,   &kCost, &kSamplerCost};
 
 [[noreturn]] void finish() {
   print("end");

@@ -98,6 +98,13 @@ def test_a_guest_gets_the_architecture(machine, variant, counters):
     assert {name: report.values.get(name) for name in expected} == expected
 
 
+@pytest.mark.parametrize("gic", [2, 3])
+@pytest.mark.parametrize("variant", [Variant.VPMU, Variant.DEBUG])
+def test_xen_survives_any_order_of_interrupt_operations(gic, variant):
+    [report] = on_xen(Machine(gic=gic), variant, guest("disorder", 6, vcpus=2))
+    assert_conforms(report, "disorder", 6)
+
+
 def assert_exact_across_switches(report, neighbour, counters):
     assert_conforms(report, "leak switching", counters)
     assert report.values["kernel_switches"] >= SWITCHES

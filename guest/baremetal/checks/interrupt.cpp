@@ -133,6 +133,15 @@ void withdrawn_while_disabled() {
   expect(taken(), 0);
 }
 
+void raised_while_pended_by_software() {
+  listener::start(2);
+  gic::set_pending(gic::pmu_interrupt());
+  raise_line();
+  expect(taken(), 3);
+  gic::set_pending(gic::pmu_interrupt());
+  expect(taken(), 4);
+}
+
 void wakes_from_wfi() {
   const uint64_t timeout = arch::ticks_per_second() / 100;
   raise_line();
@@ -220,6 +229,7 @@ constexpr Check kChecks[] = {
     {"disabled_while_pending", disabled_while_pending},
     {"disabled_in_handler", disabled_in_handler},
     {"withdrawn_while_disabled", withdrawn_while_disabled},
+    {"raised_while_pended_by_software", raised_while_pended_by_software},
     {"wakes_from_wfi", wakes_from_wfi},
     {"software_overflow", software_overflow, 1},
     {"event_overflow", event_overflow, 1},

@@ -15,6 +15,7 @@ constexpr uintptr_t kControl = 0x000;
 constexpr uintptr_t kGroup = 0x080;
 constexpr uintptr_t kSetEnable = 0x100;
 constexpr uintptr_t kClearEnable = 0x180;
+constexpr uintptr_t kSetPending = 0x200;
 constexpr uintptr_t kPriority = 0x400;
 
 // In a GICv2's CPU interface.
@@ -29,7 +30,6 @@ constexpr uintptr_t kFrameSize = 0x10000;
 
 constexpr uint32_t kAffinityRoutingAndGroup1 = 0x12;
 constexpr unsigned kFirstPpi = 16;
-constexpr unsigned kSpurious = 1023;
 
 bool is_v3;
 uintptr_t distributor;
@@ -91,25 +91,35 @@ void init_cpu() {
 bool has_pmu_interrupt() { return pmu_id != 0; }
 unsigned pmu_interrupt() { return pmu_id; }
 void set_pmu_handler(void (*handler)()) { pmu_handler = handler; }
-void enable_pmu_interrupt() { mmio_write(private_registers() + kSetEnable, 1U << pmu_id); }
+void enable_pmu_interrupt() { enable(pmu_id); }
 void disable_pmu_interrupt() { mmio_write(private_registers() + kClearEnable, 1U << pmu_id); }
+void enable(unsigned id) { mmio_write(private_registers() + kSetEnable, 1U << id); }
+void set_pending(unsigned id) { mmio_write(private_registers() + kSetPending, 1U << id); }
+
+uint32_t acknowledge() {
+  return is_v3 ? arch::gicv3_acknowledge() : mmio_read(cpu_block + kAcknowledge);
+}
+
+void end(uint32_t id) {
+  if (is_v3) {
+    arch::gicv3_end(id);
+  } else {
+    mmio_write(cpu_block + kEndOfInterrupt, id);
+  }
+}
 
 }  // namespace gic
 
 void guest_interrupt() {
   using namespace gic;
-  const uint32_t id = is_v3 ? arch::gicv3_acknowledge() : mmio_read(cpu_block + kAcknowledge);
+  const uint32_t id = acknowledge();
   if (id == kSpurious) {
     return;
   }
   if (id == pmu_id) {
     pmu_handler();
   }
-  if (is_v3) {
-    arch::gicv3_end(id);
-  } else {
-    mmio_write(cpu_block + kEndOfInterrupt, id);
-  }
+  end(id);
 }
 
 }  // namespace guest

@@ -21,5 +21,13 @@ void set_pmu_handler(void (*handler)());
 // For the calling CPU.
 void enable_pmu_interrupt();
 void disable_pmu_interrupt();
+void enable(unsigned id);
+void set_pending(unsigned id);
+
+constexpr uint32_t kSpurious = 1023;
+
+// The two halves of taking an interrupt, for a caller that has them masked.
+uint32_t acknowledge();
+void end(uint32_t id);
 
 }  // namespace guest::gic
