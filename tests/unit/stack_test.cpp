@@ -44,7 +44,7 @@ TEST_F(Stack, EndsAtANullUnmappedOrMisalignedFrame) {
 }
 
 TEST_F(Stack, EndsAtWhatCannotBeAReturnAddress) {
-  for (const uint64_t junk : {0x0, 0x10, 0x402001}) {
+  for (const uint64_t junk : {0x0, 0x10, 0x402001, -512, -4092}) {
     frame(0x8000, 0x8020, 0x401000);
     frame(0x8020, 0, junk);
     EXPECT_EQ(walk(0x8000), Addresses{0x401000});

@@ -6,7 +6,8 @@ unsigned vpmu_arm_walk_stack(uint64_t frame, bool many_stacks, vpmu_stack_reader
                              void* context, uint64_t* addresses, unsigned room) {
   constexpr uint64_t kWord = sizeof(uint64_t);
   constexpr uint64_t kInstruction = 4;
-  constexpr uint64_t kNullPage = 4096;
+  // No code is in the first page or the last, whose numbers perf takes for its context markers.
+  constexpr uint64_t kPage = 4096;
 
   uint64_t lowest = frame;
   unsigned depth = 0;
@@ -14,7 +15,7 @@ unsigned vpmu_arm_walk_stack(uint64_t frame, bool many_stacks, vpmu_stack_reader
     uint64_t caller;
     uint64_t address;
     if (!read(context, frame, &caller) || !read(context, frame + kWord, &address) ||
-        address < kNullPage || address % kInstruction != 0) {
+        address < kPage || ~address < kPage || address % kInstruction != 0) {
       break;
     }
     addresses[depth++] = address;
