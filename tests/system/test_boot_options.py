@@ -11,14 +11,15 @@ from vpmulab.machine import Machine, Xen
 HOST_COUNTERS = 6
 LOOP = perf.WEB.instructions
 
-# All that Linux can tell about a PMU. /chosen holds the size of the initrd.
+# All that Linux can tell about a PMU. /chosen holds the size of the initrd, and /hypervisor/reg
+# places in the host's memory, which follow the size of Xen's image.
 PROBE = linux.script({
     "driver": "dmesg | sed -n 's/^.*\\] \\(.*\\(perfevents\\|pmu\\|PMU\\)\\)/\\1/p'",
     "sources": "ls /sys/bus/event_source/devices",
     "features": "dmesg | sed -n 's/^.*CPU features: //p'; cat /proc/cpuinfo",
     "interrupts": "cut -c 16- /proc/interrupts",
-    "device tree": "cd /proc/device-tree; find . -type f ! -path './chosen/*' | sort"
-                   " | xargs md5sum",
+    "device tree": "cd /proc/device-tree; find . -type f ! -path './chosen/*'"
+                   " ! -path ./hypervisor/reg | sort | xargs md5sum",
     "stat": "perf stat -e cycles:u,instructions:u workload web 2>&1 | grep :u",
 })
 
