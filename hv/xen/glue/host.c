@@ -169,6 +169,8 @@ static int __init vpmu_init(void)
     if ( vpmu_absence )
     {
         printk("vPMU: disabled: %s\n", vpmu_absence);
+        /* Or XEN_DOMCTL_CDF_vpmu would let a guest at the hardware. */
+        vpmu_is_available = false;
         return 0;
     }
 

@@ -59,6 +59,10 @@ void vpmu_absent_load(const struct vcpu_vpmu *vpmu)
 {
     static DEFINE_PER_CPU(bool, cleared);
 
+    /* On a CPU whose PMU was refused, nothing would unload it. */
+    if ( !vpmu->loaded )
+        return;
+
     if ( !test_and_set_bool(this_cpu(cleared)) )
         clear_debug_registers();
 
