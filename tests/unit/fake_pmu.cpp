@@ -43,13 +43,22 @@ unsigned Pmu::selected_event_counter() const {
   return selected_;
 }
 
+uint32_t Pmu::settled_overflows() const {
+  for (unsigned slot = 0; slot < types_.size(); ++slot) {
+    if (set(stopping_, slot) && filter_passes(types_.at(slot), Level::kHypervisor, part_.has_el3)) {
+      throw std::logic_error("the hypervisor read the flag of a counter that may still overflow");
+    }
+  }
+  return overflowed_;
+}
+
 uint64_t Pmu::read(vpmu_arm_register reg) {
   ++accesses_;
   switch (reg) {
     case VPMU_ARM_PMCR:
       return 0x41010000 | part_.counters << 11 | control_ | (part_.has_aarch32 ? 0 : kLongCycles);
     case VPMU_ARM_PMOVSCLR:
-      return overflowed_;
+      return settled_overflows();
     case VPMU_ARM_PMXEVCNTR:
       return values_.at(selected_event_counter());
     case VPMU_ARM_PMCCNTR:
@@ -90,6 +99,7 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
       enabled_ |= named;
       return;
     case VPMU_ARM_PMCNTENCLR:
+      stopping_ |= enabled_ & named;
       enabled_ &= ~named;
       return;
     case VPMU_ARM_PMOVSCLR:
@@ -105,7 +115,10 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
       pending_select_ = value & 31;
       return;
     case VPMU_ARM_PMXEVTYPER:
-      types_.at(selected_ == kCycleCounter ? selected_ : selected_event_counter()) = value;
+      types_.at(selected_event_counter()) = value;
+      return;
+    case VPMU_ARM_PMCCFILTR:
+      types_[kCycleCounter] = value;
       return;
     case VPMU_ARM_PMXEVCNTR:
       values_.at(selected_event_counter()) = value & width_mask(selected_);
@@ -139,6 +152,9 @@ bool Pmu::counts(unsigned slot, Level level, std::optional<unsigned> event) cons
 }
 
 void Pmu::count(Level level, uint64_t times, std::optional<unsigned> event) {
+  if (set(control_, 0) && selected_ == kCycleCounter) {
+    throw std::logic_error("with PMSELR at 31, a guest's access to PMXEVCNTR may not trap");
+  }
   for (unsigned slot = 0; slot < values_.size(); ++slot) {
     if (counts(slot, level, event)) {
       overflowed_ |= times > headroom(slot) ? 1U << slot : 0;

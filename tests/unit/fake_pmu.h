@@ -45,7 +45,10 @@ class Pmu {
 
   uint64_t read(vpmu_arm_register reg);
   void write(vpmu_arm_register reg, uint64_t value);
-  void barrier() { selected_ = pending_select_; }
+  void barrier() {
+    selected_ = pending_select_;
+    stopping_ = 0;
+  }
 
   // `times` of one event, or of every event if none is named.
   void count(Level level, uint64_t times, std::optional<unsigned> event = {});
@@ -63,6 +66,7 @@ class Pmu {
  private:
   uint32_t present() const { return ((1U << part_.counters) - 1) | 1U << kCycleCounter; }
   unsigned selected_event_counter() const;
+  uint32_t settled_overflows() const;
   uint64_t width_mask(unsigned slot) const;
   uint64_t headroom(unsigned slot) const;
   bool counts(unsigned slot, Level level, std::optional<unsigned> event) const;
@@ -76,8 +80,9 @@ class Pmu {
   uint32_t overflowed_;
   uint32_t interrupts_;
   uint64_t user_enable_ = 0xf;
-  unsigned selected_ = 0;
-  unsigned pending_select_ = 0;  // A write to PMSELR takes effect at the next barrier.
+  unsigned selected_ = kCycleCounter;
+  unsigned pending_select_ = kCycleCounter;  // A write to PMSELR takes effect at the next barrier.
+  uint32_t stopping_ = 0;                    // These may count until the next barrier.
   uint64_t accesses_ = 0;
 };
 

@@ -54,7 +54,7 @@ struct Bank {
     turn_off();
     vpmu_port_write(VPMU_ARM_PMINTENSET, slots);
     vpmu_port_write(VPMU_ARM_PMCR, pmcr::kE | pmcr::kLC | pmcr::kP | pmcr::kC);
-    vpmu_port_barrier();
+    select(0);
   }
 
   // While this is clear, the hardware itself sends EL0's accesses to the guest's kernel.
@@ -68,8 +68,12 @@ struct Bank {
   }
 
   static void configure(unsigned slot, Config config) {
-    select(slot);
-    vpmu_port_write(VPMU_ARM_PMXEVTYPER, config);
+    if (slot == kCycleCounter) {
+      vpmu_port_write(VPMU_ARM_PMCCFILTR, config);
+    } else {
+      select(slot);
+      vpmu_port_write(VPMU_ARM_PMXEVTYPER, config);
+    }
   }
 
   static void write(unsigned slot, uint64_t value) {
@@ -94,6 +98,7 @@ struct Bank {
   }
 
   static void stop(Mask slots) { vpmu_port_write(VPMU_ARM_PMCNTENCLR, slots); }
+  static void settle() { vpmu_port_barrier(); }
 
   static Mask overflowed() { return static_cast<Mask>(vpmu_port_read(VPMU_ARM_PMOVSCLR)); }
 
@@ -107,6 +112,7 @@ struct Bank {
   static void set_timer(uint64_t deadline) { vpmu_port_set_timer(deadline); }
 
  private:
+  // Never the cycle counter: a guest's access to PMXEVCNTR could then be UNDEFINED, and not trap.
   static void select(unsigned slot) {
     vpmu_port_write(VPMU_ARM_PMSELR, slot);
     vpmu_port_barrier();

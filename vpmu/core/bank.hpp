@@ -29,6 +29,8 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   uint64_t{bank.read(index)};
   bank.start(slots);
   bank.stop(slots);
+  // Waits until a stop has taken effect.
+  bank.settle();
   Mask{bank.overflowed()};
   bank.acknowledge(slots);
   uint64_t{Bank::now()};

@@ -38,7 +38,10 @@ class HostCounters {
   }
 
   // These counters may be counting the hypervisor, so they stand still only when stopped.
-  void stop() { bank_.stop(slots()); }
+  void stop() {
+    bank_.stop(slots());
+    bank_.settle();
+  }
   void start() { bank_.start(slots()); }
 
   // They are stopped. Returns whether a slot had overflowed.

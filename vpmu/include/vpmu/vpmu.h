@@ -351,6 +351,7 @@ enum vpmu_arm_register {
   VPMU_ARM_PMCEID0,
   VPMU_ARM_PMCEID1,
   VPMU_ARM_PMMIR,
+  VPMU_ARM_PMCCFILTR,
 };
 
 #ifdef __cplusplus

@@ -77,6 +77,9 @@ VPMU_PORT_INLINE void vpmu_port_write(enum vpmu_arm_register reg,
     case VPMU_ARM_PMCCNTR:
         VPMU_MSR(pmccntr_el0, value);
         break;
+    case VPMU_ARM_PMCCFILTR:
+        VPMU_MSR(pmccfiltr_el0, value);
+        break;
     case VPMU_ARM_PMUSERENR:
         VPMU_MSR(pmuserenr_el0, value);
         break;
