@@ -2,6 +2,7 @@
 """What each format says of a recording, as its real consumer reads it."""
 
 import re
+import resource
 import subprocess
 from xml.etree import ElementTree
 
@@ -164,7 +165,7 @@ def test_enormous_periods_do_not_wrap(tmp_path):
     (["--format", "folded", "--top", "3"], 2, "--top is for the table"),
     (["--top", "many"], 2, "--top needs"),
     (["-o", "/dev/full"], 1, "No space left on device"),
-    (["-o", "/nonexistent/out"], 1, "cannot write /nonexistent/out"),
+    (["-o", "/nonexistent/out"], 1, "cannot create /nonexistent/out"),
 ])
 def test_bad_options(lives, words, status, cause):
     assert cause in refusal("-i", lives, *words, status=status)
@@ -173,3 +174,14 @@ def test_bad_options(lives, words, status, cause):
 def test_the_recording_is_not_overwritten(lives):
     assert "would overwrite" in refusal("-i", lives, "-o", lives, status=2)
     assert summary(lives)["samples"] == 6
+
+
+def test_a_failed_write_keeps_the_earlier_file(lives, tmp_path):
+    out = tmp_path / "host.svg"
+    out.write_text("precious")
+    done = run("-i", lives, "--format", "flamegraph", "-o", out,
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512)))
+    assert done.returncode == 1 and b"File too large" in done.stderr
+    assert out.read_text() == "precious" and set(tmp_path.iterdir()) == {lives, out}
+    report(lives, "-o", out)
+    assert out.read_text() == report(lives) and out.stat().st_mode & 0o777 == 0o600

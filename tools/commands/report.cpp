@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 
@@ -124,12 +125,17 @@ Profile read_profile(const Environment& environment, const Arguments& arguments)
 }
 
 void write_file(const std::string& path, const std::string& bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file << bytes;
-  file.close();
-  if (!file) {
-    throw file_error("write", path, errno);
+  if (std::error_code ignored; std::filesystem::is_other(path, ignored)) {  // A device or a pipe.
+    if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush)) {
+      throw file_error("write", path, errno);
+    }
+    return;
   }
+  OutputFile file(path);
+  if (const int error = file.write_at(0, bytes).error) {
+    throw file_error("write", path, error);
+  }
+  file.publish();
 }
 
 Report report(const Environment& environment, const Arguments& arguments) {
