@@ -173,6 +173,8 @@ def test_bad_options(lives, words, status, cause):
 
 def test_the_recording_is_not_overwritten(lives):
     assert "would overwrite" in refusal("-i", lives, "-o", lives, status=2)
+    with lives.open() as redirected:
+        assert run("-i", "-", "-o", lives, stdin=redirected).returncode == 2
     assert summary(lives)["samples"] == 6
 
 

@@ -50,8 +50,9 @@ const Format& chosen_format(const Environment& environment, const Arguments& arg
     throw Error(Status::kUsage, "--top is for the table, not for --format {}", format->name);
   }
   if (writes_file(arguments)) {
+    const std::string input = input_path(arguments) == "-" ? "/dev/stdin" : input_path(arguments);
     if (std::error_code ignored;
-        std::filesystem::equivalent(input_path(arguments), arguments.text("--output"), ignored)) {
+        std::filesystem::equivalent(input, arguments.text("--output"), ignored)) {
       throw Error(Status::kUsage, "the output would overwrite the recording");
     }
   } else if (format->write != nullptr && arguments.has("--json")) {
