@@ -215,6 +215,21 @@ TEST_F(Record, AFailedStartKeepsTheOldFileAndLeavesNoOther) {
   EXPECT_EQ(shell("ls -A; cat perf.data"), "perf.data\nprecious");
 }
 
+TEST_F(Record, KeepsTheEarlierFileAsOldUnlessItIsEmpty) {
+  for (const char* earlier : {"older", "precious", ""}) {
+    std::ofstream("perf.data") << earlier;
+    ok({"record", "--", "false"});
+  }
+  EXPECT_EQ(shell("ls -A; cat perf.data.old"), "perf.data\nperf.data.old\nprecious");
+}
+
+TEST_F(Record, DoesNotReplaceAFileThatItCannotKeep) {
+  std::ofstream("perf.data") << "precious";
+  fs::create_directory("perf.data.old");
+  expect_error({"record", "--duration", "1ms"}, Status::kFailed, "perf.data.old: Is a directory");
+  EXPECT_EQ(shell("cat perf.data"), "precious");
+}
+
 TEST_F(Record, WritesThroughALink) {
   std::ofstream("target") << "old";
   fs::create_symlink("target", "a link");

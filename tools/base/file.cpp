@@ -73,6 +73,14 @@ void OutputFile::truncate(uint64_t size) const {
   }
 }
 
+void OutputFile::keep_old() const {
+  const std::string old = target_ + ".old";
+  std::error_code absent;
+  if (!fs::is_empty(target_, absent) && !absent && std::rename(target_.c_str(), old.c_str()) != 0) {
+    throw file_error("keep the earlier file as", old, errno);
+  }
+}
+
 void OutputFile::publish() {
   if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     throw file_error("create", path_, errno);

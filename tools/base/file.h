@@ -46,6 +46,8 @@ class OutputFile {
 
   [[nodiscard]] Written write_at(uint64_t offset, std::string_view bytes) const;
   void truncate(uint64_t size) const;
+  // Renames the file that publish() would replace to NAME.old, unless it is empty.
+  void keep_old() const;
   void publish();
 
  private:

@@ -111,6 +111,7 @@ Report record(const Environment& environment, const Arguments& arguments) {
                          directory.hypervisor().profiler().sampler_status(0).cpu_ids);
   SamplingSession session(directory, options, "vpmuctl record", sampler_lock_path(environment));
   span.begin();
+  file.keep_old();
   file.publish();
   DomainWatch watch(directory.hypervisor(), options.domain);
   while (writer.error() == 0 && !watch.has_gone() && span.wait(session.poll_interval()) &&
