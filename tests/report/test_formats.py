@@ -65,6 +65,11 @@ def test_json(host):
                                       "known": False, "self": weight, "total": weight}]
 
 
+def test_json_takes_the_tables_place_in_a_file(host, tmp_path):
+    assert report(*host, "--json", "-o", tmp_path / "out") == ""
+    assert (tmp_path / "out").read_text() == report(*host, "--json")
+
+
 def test_folded_stacks_are_alone_on_standard_output(host):
     assert folded(*host) == {
         "[idle];idle_loop_[h]": 8000,

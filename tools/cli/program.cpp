@@ -19,18 +19,6 @@ void print_json(std::ostream& out, const Json& members, bool compact = false) {
   out << Json::object({{"version", kJsonVersion}}).with(members).dump(compact) << '\n';
 }
 
-void print_report(std::ostream& out, const Report& report, bool json, bool compact) {
-  if (json) {
-    const Json::Array notes(report.notes.begin(), report.notes.end());
-    print_json(out, report.json.with(Json::object({{"notes", notes}})), compact);
-    return;
-  }
-  out << report.text;
-  for (const std::string& note : report.notes) {
-    out << "Note: " << one_line(note) << ".\n";
-  }
-}
-
 void run(const Environment& environment, const std::vector<std::string>& words) {
   const Invocation invocation = parse_command_line(words);
   const Arguments& arguments = invocation.arguments;
@@ -62,6 +50,18 @@ int fail(const Environment& environment, const std::vector<std::string>& words, 
 }
 
 }  // namespace
+
+void print_report(std::ostream& out, const Report& report, bool json, bool compact) {
+  if (json) {
+    const Json::Array notes(report.notes.begin(), report.notes.end());
+    print_json(out, report.json.with(Json::object({{"notes", notes}})), compact);
+    return;
+  }
+  out << report.text;
+  for (const std::string& note : report.notes) {
+    out << "Note: " << one_line(note) << ".\n";
+  }
+}
 
 void stream_report(const Environment& environment, const Arguments& arguments,
                    const Report& report) {

@@ -6,12 +6,14 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/program.h"
 #include "report/formats.h"
 #include "report/recording_reader.h"
 
@@ -150,6 +152,12 @@ Report report(const Environment& environment, const Arguments& arguments) {
   }
   if (writes_file(arguments)) {
     const std::string& path = arguments.text("--output");
+    if (format.write == nullptr && arguments.has("--json")) {
+      std::ostringstream json;
+      print_report(json, result, /*json=*/true, /*compact=*/false);
+      write_file(path, json.str());
+      return {.streamed = true};
+    }
     write_file(path, result.text);
     result.text = fmt::format("Wrote {}: {}.\n", quote_if_needed(path), profile.headline());
   } else if (format.write != nullptr) {
