@@ -232,3 +232,12 @@ def test_a_port_in_use(server, tmp_path):
     done = subprocess.run(command(tmp_path, "--listen", str(server.port)), input="",
                           capture_output=True, text=True, timeout=60)
     assert done.returncode == 1 and "Address already in use" in done.stderr
+
+
+def test_the_unit_fixes_no_symbols_and_gives_up_on_a_lasting_failure():
+    unit = dict(re.findall(r"^(\w+)=(.*)", (BUILD / "tools/report/vpmu-serve.service").read_text(),
+                           re.MULTILINE))
+    assert unit["ExecStart"].endswith(" serve $SERVE_SYMBOLS $SERVE_OPTIONS")
+    assert unit["Environment"] == '"SERVE_SYMBOLS=--kernel 0=/proc/kallsyms"'
+    burst, pause = int(unit["StartLimitBurst"]), int(unit["RestartSec"])
+    assert burst * pause < int(unit["StartLimitIntervalSec"])
