@@ -119,8 +119,8 @@ def test_random_damage_gives_a_report_or_an_error(original, saved):
         assert done.returncode == 0 or done.stderr.startswith(b"vpmuctl: error: "), attempt
 
 
-def peak_kib(recording):
-    done = subprocess.run(["/usr/bin/time", "-f", "%M", VPMUCTL, "report", "-i", recording],
+def peak_kib(*words):
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", VPMUCTL, "report", "-i", *words],
                           capture_output=True, check=True)
     return int(done.stderr)
 
@@ -132,3 +132,9 @@ def test_memory_does_not_follow_samples(tmp_path):
     assert many.stat().st_size > 40 << 20
     assert peak_kib(many) < peak_kib(few) + 2048
     assert summary(many)["samples"] == 100000
+
+
+def test_memory_does_not_follow_repeated_entry_functions(saved):
+    once, often = (peak_kib(VERSION_1, "--kernel", saved(
+        b"ffff800008000000 T kthread\n" * count + b"ffff800008040000 T x\n")) for count in (1, 100))
+    assert often < once + 8192

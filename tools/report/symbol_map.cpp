@@ -126,10 +126,16 @@ uint64_t end_of(const Line& line, const Line* next) {
   return (line.address | (kPage - 1)) + 1;
 }
 
-void add_landmarks(const Symbol& symbol, Landmarks& landmarks) {
-  if (std::ranges::find(kLinuxEntries, symbol.name) != std::end(kLinuxEntries)) {
-    for (uint64_t at = symbol.start; at < symbol.end; at += kInstruction) {
-      landmarks.addresses.push_back(at + kInstruction);
+// One function for each name, since a guest's list must not choose how much memory we use.
+void add_landmarks(const std::vector<Symbol>& symbols, Landmarks& landmarks) {
+  for (const std::string_view name : kLinuxEntries) {
+    const auto entry = std::ranges::find_if(
+        symbols, [&](const Symbol& symbol) { return symbol.name == name && !symbol.in_module; });
+    if (entry == symbols.end()) {
+      continue;
+    }
+    for (uint64_t offset = 0; offset < entry->end - entry->start; offset += kInstruction) {
+      landmarks.addresses.push_back(entry->start + offset + kInstruction);
     }
   }
 }
@@ -152,9 +158,9 @@ SymbolFile::Contents read_symbol_map(std::istream& in, const std::string& name) 
                                   .name = std::move(line.name),
                                   .global = line.type == 'T',
                                   .in_module = !line.module.empty()});
-      add_landmarks(contents.symbols.back(), contents.landmarks);
     }
   }
+  add_landmarks(contents.symbols, contents.landmarks);
   return contents;
 }
 
