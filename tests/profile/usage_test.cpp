@@ -122,6 +122,11 @@ TEST_F(Counting, TopPrintsALineOfJsonForEachIntervalAndLearnsLateNames) {
   EXPECT_THAT(first_names, ::testing::ElementsAre("\"Domain-0\"", R"("<b>\"x\";\\")"));
 }
 
+TEST_F(Counting, TopLeavesOutAnIntervalInWhichItWasSuspended) {
+  between_readings({[&] { xen_.sampler.now_ns += 60 * kSecond; }, [] {}, [] {}});
+  EXPECT_EQ(ok({"top", "--json", "-d", "1ms", "-i", "1"}).at("/duration_ns"), "2000000000");
+}
+
 TEST_F(Counting, RefusesBadOptions) {
   expect_error({"stat", "-d", "db"}, Status::kDomainState, "db is not running");
   expect_error({"top", "--sort", "size"}, Status::kUsage, "one of cpu, cycles");

@@ -75,9 +75,11 @@ class Meter {
         keep_(std::chrono::ceil<std::chrono::seconds>(delay) + kSpareTime),
         last_(reader_.read(keep_)) {}
 
-  Usage next() {
+  // Unset if we were held up for so long that counting may have paused.
+  std::optional<Usage> next() {
     const Usage before = std::exchange(last_, reader_.read(keep_));
-    return last_.since(before);
+    const Usage growth = last_.since(before);
+    return std::chrono::nanoseconds(growth.time_ns) <= keep_ ? std::optional(growth) : std::nullopt;
   }
 
  private:
@@ -126,7 +128,7 @@ Screen::Page page(const Usage& usage, size_t order, uint32_t cpus) {
 void run_live(Meter& meter, Settings settings, uint32_t cpus) {
   Interruption interruption;
   Screen screen;
-  Usage usage = meter.next();
+  Usage usage = meter.next().value_or(Usage());
   auto due = Clock::now() + std::min<std::chrono::nanoseconds>(settings.delay, kFirstPage);
   for (;;) {
     const Screen::Key key = screen.key();
@@ -135,10 +137,13 @@ void run_live(Meter& meter, Settings settings, uint32_t cpus) {
       return;
     }
     if (Clock::now() >= due) {
-      if (settings.iterations-- == 0) {
+      if (settings.iterations == 0) {
         return;
       }
-      usage = meter.next();
+      if (const auto growth = meter.next()) {
+        usage = *growth;
+        --settings.iterations;
+      }
       due = Clock::now() + settings.delay;
     }
     screen.show(page(usage, settings.order, cpus));
@@ -149,8 +154,13 @@ void run_live(Meter& meter, Settings settings, uint32_t cpus) {
 void run_batch(Meter& meter, const Settings& settings, const Environment& environment,
                const Arguments& arguments) {
   Interruption interruption;
-  for (uint64_t i = 0; i < settings.iterations && !interruption.wait(settings.delay); ++i) {
-    const Usage usage = sorted(meter.next(), settings.order);
+  for (uint64_t left = settings.iterations; left != 0 && !interruption.wait(settings.delay);) {
+    const auto growth = meter.next();
+    if (!growth) {
+      continue;
+    }
+    --left;
+    const Usage usage = sorted(*growth, settings.order);
     Report report{table(usage, /*commas=*/false), usage_json(usage)};
     if (arguments.has("--json")) {
       report.notes = usage_notes(usage, environment.hypervisor);
