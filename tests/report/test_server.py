@@ -72,7 +72,8 @@ class Server:
 @pytest.fixture
 def server(tmp_path):
     kernel = symbol_map(tmp_path / "kallsyms", ["read", "syscall"], start=0xffff800008001000)
-    with subprocess.Popen(command(tmp_path, "--listen", "0", "--kernel", f"web={kernel}"),
+    with subprocess.Popen(command(tmp_path, "--listen", "0", "--kernel", f"web={kernel}",
+                                  "--max-seconds", "1m"),
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Server(process)
@@ -218,7 +219,9 @@ def test_a_signal_ends_it_cleanly_during_a_profile(server, number):
     (["--listen", "::1"], 2, "needs PORT, ADDRESS:PORT"),
     (["--listen", "65536"], 2, "needs PORT, ADDRESS:PORT"),
     (["-F", "1M"], 5, "--frequency is at most"),
-    (["--max-seconds", "0"], 2, "above 0"),
+    (["--max-seconds", "0"], 2, "needs a time"),
+    (["--max-seconds", "500ms"], 5, "from 1 to 3600 seconds, not 500ms"),
+    (["--max-seconds", "61m"], 5, "from 1 to 3600 seconds, not 61m"),
     (["-e", "nonsense"], 4, "nonsense"),
     (["--kernel", "/nonexistent"], 1, "cannot read symbols"),
 ])

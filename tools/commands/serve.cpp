@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/interruption.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/measuring.h"
 #include "report/service.h"
 
@@ -16,28 +17,34 @@ namespace {
 constexpr const char* kDefaultAddress = "127.0.0.1:9717";
 // Not 100, which would keep step with guests' timers.
 constexpr uint64_t kDefaultFrequency = 99;
-constexpr uint64_t kDefaultMaxSeconds = 60;
-constexpr uint64_t kHighestMaxSeconds = 3600;
+constexpr std::chrono::seconds kDefaultMaxSeconds{60};
+constexpr std::chrono::seconds kHighestMaxSeconds{3600};
 
 // Checked now, or every request for a profile would fail later.
-uint64_t bounded_option(const Arguments& arguments, const std::string& name, uint64_t fallback,
-                        uint64_t highest) {
-  const uint64_t value = count_option(arguments, name).value_or(fallback);
-  if (value > highest) {
-    throw Error(Status::kLimit, "{} is at most {}, not {}", name, highest, value);
+uint64_t read_frequency(const Arguments& arguments) {
+  const uint64_t hz = count_option(arguments, "--frequency").value_or(kDefaultFrequency);
+  if (hz > XEN_VPMU_MAX_FREQUENCY) {
+    throw Error(Status::kLimit, "--frequency is at most {}, not {}", XEN_VPMU_MAX_FREQUENCY, hz);
   }
-  return value;
+  return hz;
+}
+
+uint64_t read_max_seconds(const Arguments& arguments) {
+  const auto time = seconds_option(arguments, "--max-seconds").value_or(kDefaultMaxSeconds);
+  if (time < std::chrono::seconds(1) || time > kHighestMaxSeconds) {
+    throw Error(Status::kLimit, "--max-seconds must be from 1 to {} seconds, not {}",
+                kHighestMaxSeconds.count(), quote_if_needed(arguments.text("--max-seconds")));
+  }
+  return std::chrono::floor<std::chrono::seconds>(time).count();
 }
 
 Service::Settings read_settings(const Environment& environment, const Arguments& arguments) {
   const std::string event = arguments.has("--event") ? arguments.text("--event") : "cycles";
   return {.sampling = {.event = parse_event_selection(environment.hypervisor, event),
-                       .frequency = bounded_option(arguments, "--frequency", kDefaultFrequency,
-                                                   XEN_VPMU_MAX_FREQUENCY),
+                       .frequency = read_frequency(arguments),
                        .call_chains = true},
           .lock_path = sampler_lock_path(environment),
-          .max_seconds =
-              bounded_option(arguments, "--max-seconds", kDefaultMaxSeconds, kHighestMaxSeconds),
+          .max_seconds = read_max_seconds(arguments),
           .symbols = load_symbol_sources(arguments)};
 }
 
@@ -78,8 +85,9 @@ Command serve_command() {
        .value = "HZ",
        .short_name = "-F"},
       {.name = "--max-seconds",
-       .help = fmt::format("The longest profile to allow (default: {})", kDefaultMaxSeconds),
-       .value = "N"}};
+       .help =
+           fmt::format("The longest profile to allow (default: {})", kDefaultMaxSeconds.count()),
+       .value = "SECONDS"}};
   std::ranges::move(symbol_parameters(), std::back_inserter(parameters));
   return {.name = "serve",
           .summary = "Serve Prometheus metrics and pprof profiles over HTTP",
