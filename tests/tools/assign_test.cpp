@@ -14,7 +14,7 @@ const Uuid kXl = *parse_uuid(kXlUuid);
 
 TEST_F(Assign, ReachesXenBeforeTheDomainIsCreated) {
   start_assigned("web", {"--counters", "12", "--physical=3", "--allow", "cycles, r8", "--allow",
-                         "0x11", "--max-irq-rate", "1000", "--config"});
+                         "0x11", "--max-irq-rate", "1k", "--config"});
   start("db");
   EXPECT_EQ(policy("web").counters, 12);
   EXPECT_EQ(policy("web").physical, 3);

@@ -62,7 +62,8 @@ TEST_F(Errors, Limits) {
   expect_assign_error({"--counters", "12", "--physical", "7"}, Status::kLimit, "host has 6");
   expect_assign_error({"--counters", "2", "--physical", "3"}, Status::kLimit, "more than");
   expect_assign_error({"--counters", "2", "--physical", "0"}, Status::kLimit, "at least 1");
-  for (const char* rate : {"0", "1000001", "4294967297"}) {
+  expect_assign_error({"--counters", "2", "--max-irq-rate", "0"}, Status::kUsage, "above 0");
+  for (const char* rate : {"1000001", "1,000,001", "2M", "4294967297"}) {
     expect_assign_error({"--counters", "2", "--max-irq-rate", rate}, Status::kLimit,
                         "1 to 1000000");
   }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/error.h"
 #include "cli/change_command.h"
+#include "cli/measuring.h"
 
 namespace vpmuctl {
 namespace {
@@ -9,7 +10,7 @@ Policy read_policy(const Arguments& arguments, const EventCatalog& catalog) {
   Policy policy;
   policy.counters = *arguments.number("--counters");
   policy.physical = arguments.number("--physical");
-  policy.max_irq_rate = arguments.number("--max-irq-rate");
+  policy.max_irq_rate = count_option(arguments, "--max-irq-rate");
   policy.filter = arguments.has("--allow") ? Filter::kAllow : Filter::kDeny;
   const std::string option = std::string("--") + policy.filter_name();
   policy.events = catalog.parse(arguments.list(option));
