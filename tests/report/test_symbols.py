@@ -178,6 +178,12 @@ def test_kallsyms_as_people_save_it(named, tmp_path, text):
     assert named(SAMPLED, "--kernel", tmp_path / "me@web") == FOUND
 
 
+@pytest.mark.parametrize("form", ["{}", "web={}", f"{{}}@{KERNEL_TEXT:x}"])
+def test_a_path_with_an_equals_sign(named, tmp_path, form):
+    (tmp_path / "ARCH=arm64").write_text(KALLSYMS)
+    assert named(SAMPLED, "--kernel", form.format(tmp_path / "ARCH=arm64")) == FOUND
+
+
 def test_kallsyms_from_a_pipe(tmp_path):
     done = run("-i", record(tmp_path / "perf.data", SAMPLED), "--kernel", "/dev/stdin",
                input=KALLSYMS.encode())

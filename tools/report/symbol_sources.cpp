@@ -12,16 +12,20 @@
 namespace vpmuctl {
 namespace {
 
-// [DOMAIN=]FILE[@ADDRESS]
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+// [DOMAIN=]FILE[@ADDRESS], where a file's own name may hold either sign.
 SymbolSource load_source(Mode mode, const std::string& option, const std::string& text) {
   std::string path = text;
   std::optional<std::string> domain;
-  if (const size_t equals = path.find('='); mode != Mode::kHypervisor && equals != path.npos) {
+  const size_t equals = text.find('=');
+  if (mode != Mode::kHypervisor && equals != text.npos && !exists(text) &&
+      !exists(text.substr(0, text.rfind('@')))) {
     domain = path.substr(0, equals);
     path.erase(0, equals + 1);
   }
   std::optional<uint64_t> address;
-  if (const size_t at = path.rfind('@'); at != path.npos && access(path.c_str(), F_OK) != 0) {
+  if (const size_t at = path.rfind('@'); at != path.npos && !exists(path)) {
     const std::string digits = lower(path.substr(at + 1));
     address = parse_number(digits.starts_with("0x") ? digits : "0x" + digits);
     if (address) {
