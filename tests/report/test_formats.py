@@ -146,9 +146,23 @@ def test_each_life_of_a_domain_is_apart(lives):
 def test_choosing_a_domain(lives):
     both = {"web;0x10": 3000, "web#2;0x10": 2000}
     assert folded(lives, "-d", "web") == folded(lives, "-d", str(WEB.uuid).upper()) == both
-    assert folded(lives, "-d", "2") == {"web;0x10": 2000}
+    assert folded(lives, "-d", "WEB") == folded(lives, "-d", " web\r") == both
+    assert folded(lives, "-d", "2") == folded(lives, "-d", "web#2") == {"web#2;0x10": 2000}
     assert "means both web and mail" in refusal("-i", lives, "-d", "1", status=2)
     assert 'no samples of a domain "db"' in refusal("-i", lives, "-d", "db", status=3)
+
+
+def test_symbols_for_one_life(lives, tmp_path):
+    program = symbol_map(tmp_path / "program", ["main"], start=0x10)
+    assert folded(lives, "-d", "web", "--program", f"web#2={program}") == {
+        "web;0x10": 3000, "web#2;main": 2000}
+
+
+def test_names_that_differ_only_in_case(tmp_path):
+    recording = record(tmp_path / "perf.data", [Stack(WEB, user=(0x10,)),
+                                                Stack(Domain("Web", 2), user=(0x10,))])
+    assert folded(recording, "-d", "Web ") == {"Web;0x10": 1000}
+    assert "no samples" in refusal("-i", recording, "-d", "WEB", status=3)
 
 
 def test_a_recording_without_samples_converts(tmp_path):

@@ -91,18 +91,15 @@ Provenance read_input(const Environment& environment, const std::string& path, S
 }
 
 // Every life of the domain.  An id may have passed to another domain during the recording.
-std::vector<uint32_t> serials_of(const StackCounts& counts, const std::string& text) {
-  std::vector<uint32_t> serials;
-  for (const auto& [serial, domain] : counts.domains()) {
-    if (!is_called(domain, text)) {
-      continue;
-    }
-    const DomainIdentity& first = serials.empty() ? domain : counts.domains().at(serials.front());
+std::set<uint32_t> serials_of(const StackCounts& counts, const std::string& text) {
+  std::set<uint32_t> serials = counts.called(text);
+  for (const uint32_t serial : serials) {
+    const DomainIdentity& first = counts.domains().at(*serials.begin());
+    const DomainIdentity& domain = counts.domains().at(serial);
     if (first.name != domain.name && first.uuid != domain.uuid) {
       throw Error(Status::kUsage, "{} means both {} and {} in this recording; use a name or UUID",
                   quote(text), quote_if_needed(first.name), quote_if_needed(domain.name));
     }
-    serials.push_back(serial);
   }
   return serials;
 }
@@ -117,7 +114,7 @@ Profile read_profile(const Environment& environment, const Arguments& arguments)
     }
   }
   if (arguments.has("--domain")) {
-    const std::vector<uint32_t> serials = serials_of(counts, arguments.text("--domain"));
+    const std::set<uint32_t> serials = serials_of(counts, arguments.text("--domain"));
     if (serials.empty()) {
       throw Error(Status::kUnknownDomain, "the recording has no samples of a domain {}",
                   quote(arguments.text("--domain")));

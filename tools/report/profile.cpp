@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <map>
 #include <memory>
-#include <set>
 #include <tuple>
 
 #include "base/text.h"
@@ -71,16 +70,10 @@ std::map<uint32_t, uint32_t> add_domains(const StackCounts& counts, Profile& pro
     profile.total += weight;
   }
   std::map<uint32_t, uint32_t> indexes;
-  std::set<std::string> labels;
-  std::map<std::string, unsigned> lives;
+  const auto labels = counts.labels();
   for (const auto& [serial, weight] : weights) {
-    const DomainIdentity& identity = counts.domains().at(serial);
-    std::string label = identity.name;
-    while (!labels.insert(label).second) {
-      label = fmt::format("{}#{}", identity.name, 1 + ++lives[identity.name]);
-    }
     indexes[serial] = profile.domains.size();
-    profile.domains.push_back({identity, label, weight});
+    profile.domains.push_back({counts.domains().at(serial), labels.at(serial), weight});
   }
   return indexes;
 }

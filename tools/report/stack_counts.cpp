@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "report/stack_counts.h"
 
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <numeric>
 #include <string_view>
+
+#include "base/text.h"
 
 namespace vpmuctl {
 
@@ -37,11 +40,43 @@ void StackCounts::sample(const Sample& sample) {
   stacks_[key_] += {.samples = 1, .timer = sample.timer ? 1U : 0U, .events = sample.period};
 }
 
-void StackCounts::keep_only(const std::vector<uint32_t>& serials) {
-  std::erase_if(domains_, [&](const auto& entry) {
-    return std::ranges::find(serials, entry.first) == serials.end();
-  });
-  std::erase_if(stacks_, [&](const auto& entry) { return !domains_.contains(entry.first.serial); });
+void StackCounts::keep_only(const std::set<uint32_t>& serials) {
+  std::erase_if(stacks_, [&](const auto& entry) { return !serials.contains(entry.first.serial); });
+}
+
+std::map<uint32_t, std::string> StackCounts::labels() const {
+  std::map<uint32_t, std::string> labels;
+  std::set<std::string> taken;
+  std::map<std::string, unsigned> lives;
+  for (const auto& [serial, domain] : domains_) {
+    std::string& label = labels[serial] = domain.name;
+    while (!taken.insert(label).second) {
+      label = fmt::format("{}#{}", domain.name, 1 + ++lives[domain.name]);
+    }
+  }
+  return labels;
+}
+
+std::set<uint32_t> StackCounts::called(const std::string& text) const {
+  const std::string word(trim(text));
+  std::set<uint32_t> exact;
+  std::map<std::string, std::set<uint32_t>> alike;  // By spelling.
+  for (const auto& [serial, label] : labels()) {
+    const DomainIdentity& domain = domains_.at(serial);
+    if (domain.name == text || (serial != kIdleSerial && (parse_number(word) == domain.id ||
+                                                          parse_uuid(word) == domain.uuid))) {
+      exact.insert(serial);
+    }
+    for (const std::string& spelling : {domain.name, label}) {
+      if (lower(spelling) == lower(word)) {
+        alike[spelling].insert(serial);
+      }
+    }
+  }
+  if (!exact.empty()) {
+    return exact;
+  }
+  return alike.size() == 1 ? alike.begin()->second : alike[word];
 }
 
 }  // namespace vpmuctl

@@ -3,6 +3,8 @@
 
 #include <limits>
 #include <map>
+#include <set>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -40,8 +42,14 @@ class StackCounts : public SampleSink {
   // The source's totals are complete, and these calls need not be.
   void lost(uint32_t /*cpu*/, uint64_t /*time_ns*/, uint64_t /*count*/) override {}
 
-  // Forgets the other domains and their samples.
-  void keep_only(const std::vector<uint32_t>& serials);
+  // Forgets the other domains' samples.
+  void keep_only(const std::set<uint32_t>& serials);
+
+  // By serial number: each domain's name, and "#2" after it for the second with that name.
+  std::map<uint32_t, std::string> labels() const;
+
+  // The domains that a user means by a name, id, UUID or label.
+  std::set<uint32_t> called(const std::string& text) const;
 
   const std::map<uint32_t, DomainIdentity>& domains() const { return domains_; }
   const Stacks& stacks() const { return stacks_; }

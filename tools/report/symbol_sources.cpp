@@ -98,9 +98,4 @@ std::vector<SymbolSource> load_symbol_sources(const Arguments& arguments,
   return sources;
 }
 
-bool is_called(const DomainIdentity& domain, const std::string& text) {
-  return domain.name == text || (domain.serial != kIdleSerial && (parse_number(text) == domain.id ||
-                                                                  parse_uuid(text) == domain.uuid));
-}
-
 }  // namespace vpmuctl

@@ -29,7 +29,4 @@ std::vector<Parameter> symbol_parameters();
 std::vector<SymbolSource> load_symbol_sources(const Arguments& arguments,
                                               const std::filesystem::path& root = "/");
 
-// Whether `text` is the domain's name, id or UUID.
-bool is_called(const DomainIdentity& domain, const std::string& text);
-
 }  // namespace vpmuctl

@@ -11,13 +11,21 @@
 namespace vpmuctl {
 
 Symbolizer::Symbolizer(const std::vector<SymbolSource>& sources, const StackCounts& counts)
-    : sources_(sources), counts_(counts) {
+    : sources_(sources) {
   std::map<Space, Sightings> seen;
+  std::set<uint32_t> sampled;
   for (const auto& [stack, weight] : counts.stacks()) {
+    sampled.insert(stack.serial);
     for (const Mode mode : kModes) {
       if (const auto frames = stack.frames_in(mode); !frames.empty()) {
         seen[space_of(stack, mode)].add(frames, weight.samples);
       }
+    }
+  }
+  for (const SymbolSource& source : sources) {
+    if (source.domain) {
+      std::erase_if(served_[&source] = counts.called(*source.domain),
+                    [&](uint32_t serial) { return !sampled.contains(serial); });
     }
   }
   for (const auto& [space, sightings] : seen) {
@@ -46,7 +54,7 @@ std::vector<const SymbolSource*> Symbolizer::sources_for(Mode mode, uint32_t ser
   for (const SymbolSource& source : sources_) {
     if (source.mode == mode && !source.domain) {
       common.push_back(&source);
-    } else if (source.mode == mode && is_called(counts_.domains().at(serial), *source.domain)) {
+    } else if (source.mode == mode && served_.at(&source).contains(serial)) {
       own.push_back(&source);
     }
   }
@@ -78,10 +86,7 @@ std::vector<std::string> Symbolizer::notes() const {
   std::vector<std::string> notes;
   for (const SymbolSource& source : sources_) {
     const std::string path = quote_if_needed(source.path);
-    const auto is_meant = [&](const auto& entry) {
-      return !source.domain || is_called(entry.second, *source.domain);
-    };
-    if (source.domain && std::ranges::none_of(counts_.domains(), is_meant)) {
+    if (source.domain && served_.at(&source).empty()) {
       notes.push_back(fmt::format("{} was not used: no samples are of a domain {}", path,
                                   quote(*source.domain)));
     } else if (tried_.contains(&source) && !used_.contains(&source)) {

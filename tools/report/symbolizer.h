@@ -37,8 +37,8 @@ class Symbolizer {
   std::vector<const SymbolSource*> sources_for(Mode mode, uint32_t serial) const;
 
   const std::vector<SymbolSource>& sources_;
-  const StackCounts& counts_;
-  std::map<Space, std::vector<Placed>> spaces_;  // The best fit comes first.
+  std::map<const SymbolSource*, std::set<uint32_t>> served_;  // The sampled domains that it names.
+  std::map<Space, std::vector<Placed>> spaces_;               // The best fit comes first.
   std::set<const SymbolSource*> tried_;
   std::set<const SymbolSource*> used_;
 };
