@@ -271,6 +271,14 @@ TEST_F(Xl, NeedsNoLibvirtIfToldSo) {
   EXPECT_EQ(json({"list", "--no-libvirt"}).at("/domains/1/next_boot/counters"), "4");
 }
 
+TEST_F(Xl, ADomainMadeAtHostBootGoesByTheLabelThatListShows) {
+  xen_.create(41, kNilUuid);
+  EXPECT_THAT(ok({"list"}).out, HasSubstr("Domain-41"));
+  EXPECT_EQ(json({"show", "Domain-41"}).at("/domain/id"), "41");
+  EXPECT_EQ(json({"--no-libvirt", "show", "Domain-0"}).at("/domain/id"), "0");
+  expect_error({"show", "Domain-42"}, Status::kUnknownDomain, "Domain-42");
+}
+
 TEST_F(Xl, AnEntryStaysReleasableOnceLibvirtHasItsUuid) {
   ok({"assign", kXlUuid, "--counters", "4"});
   define("late", kXlUuid);

@@ -80,8 +80,9 @@ Domain Inventory::find_or_expect(const std::string& domain) const {
   }
   // The newest first: a rebooted domain's remains can linger under the same UUID.
   for (auto each = running.rbegin(); each != running.rend(); ++each) {
-    if (each->id == id || (each->uuid == uuid && uuid != kNilUuid)) {
-      return unmanaged(each->uuid, *each);
+    Domain found = unmanaged(each->uuid, *each);
+    if (each->id == id || (each->uuid == uuid && uuid != kNilUuid) || found.label() == text) {
+      return found;
     }
   }
   if (!uuid || uuid == kNilUuid) {
