@@ -175,6 +175,7 @@ TEST_F(Help, TheManPageHasEveryCommandOptionAndExitCode) {
 }
 
 TEST_F(Help, Completion) {
+  define("x:y", kXlUuid);
   const std::pair<const char*, const char*> cases[] = {
       {"c\n", "counters\n"},
       {"--json\nas\n", "assign\n"},
@@ -183,6 +184,11 @@ TEST_F(Help, Completion) {
       {"assign\nweb\n--counters\n\n", ""},
       {"assign\nweb\n--co\n", "--config\n--connect\n--counters\n"},
       {"assign\nweb\n--deny\n=\ncycles,inst\n", "cycles,instructions\n"},
+      {"-c\ntest\n:\n///default\nshow\nw\n", "web\n"},
+      {"--connect\n=\ntest\n:\n///default\nshow\nw\n", "web\n"},
+      {"show\nx\n:\n", "y\n"},
+      {"report\n--kernel\nweb\n=\n", ""},
+      {"report\n--kernel\n=\nweb\n=\nfile\n--to\n", "--top\n"},
       {"events\ncycles\nEXC_SV\n", "EXC_SVC\n"},
   };
   for (const auto& [words, expected] : cases) {

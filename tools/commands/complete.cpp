@@ -14,10 +14,8 @@ class Line {
  public:
   void add(const std::string& word) {
     if (awaiting_value_ != nullptr) {
-      if (word != "=") {  // Bash makes three words of --option=value.
-        arguments_.values[awaiting_value_->name] = {word};
-        awaiting_value_ = nullptr;
-      }
+      arguments_.values[awaiting_value_->name] = {word};
+      awaiting_value_ = nullptr;
     } else if (word.starts_with('-')) {
       add_option(word);
     } else if (command_ == nullptr) {
@@ -116,19 +114,37 @@ class Line {
   Arguments arguments_;
 };
 
-Report complete(const Environment& environment, const Arguments&) {
-  Line line;
-  std::string current;
-  // The words come on standard input, where our own parser can't mistake them for options.
-  std::getline(environment.in, current);
-  for (std::string next; std::getline(environment.in, next); current = next) {
-    line.add(current);
+constexpr const char* kBreaks = ":=";
+
+// Bash makes a word of each run of kBreaks.  This undoes that, but keeps --option=value as two.
+std::vector<std::string> read_words(std::istream& in) {
+  std::vector<std::string> words = {""};
+  bool continues = true;
+  for (std::string piece; std::getline(in, piece);) {
+    const bool is_break = !piece.empty() && piece.find_first_not_of(kBreaks) == piece.npos;
+    if (piece == "=" && words.back().starts_with("--")) {
+      words.emplace_back();
+    } else if (is_break || continues) {
+      words.back() += piece;
+    } else {
+      words.push_back(piece);
+    }
+    continues = is_break;
   }
-  current = current == "=" ? "" : current;
+  return words;
+}
+
+Report complete(const Environment& environment, const Arguments&) {
+  // The words come on standard input, where our own parser can't mistake them for options.
+  const std::vector<std::string> words = read_words(environment.in);
+  Line line;
+  std::for_each(words.begin(), words.end() - 1, [&](const std::string& word) { line.add(word); });
+  const std::string& current = words.back();
+  const size_t kept = current.find_last_of(kBreaks) + 1;  // Bash replaces only what follows.
   std::set<std::string> matches;
   for (const std::string& candidate : line.candidates(environment, current)) {
     if (candidate.starts_with(current) && candidate == one_line(candidate)) {
-      matches.insert(candidate + "\n");
+      matches.insert(candidate.substr(kept) + "\n");
     }
   }
   return {join({matches.begin(), matches.end()}, "")};
