@@ -296,6 +296,9 @@ TEST_F(Record, NeedsNoLibvirtUnlessAskedToUseIt) {
   const std::string absent = "xen+unix:///system?socket=" + fs::absolute("absent").string();
   setenv("VIRSH_DEFAULT_CONNECT_URI", absent.c_str(), 1);
   EXPECT_EQ(settings({"-d", "mail"}).domain.domid, kMail);
+  for (const char* words : {"record\n-d\nm\n", "stat\n-d\nm\n", "break\nm\n"}) {
+    EXPECT_EQ(run({"complete"}, words).out, "mail\n") << words;
+  }
   expect_error({"--connect", absent, "record"}, Status::kNoLibvirt, "cannot connect");
 }
 

@@ -40,11 +40,8 @@ const std::vector<Parameter>& global_options() {
   return kOptions;
 }
 
-Parameter domain_operand() {
-  return {.name = "DOMAIN",
-          .help = "Name, id or UUID",
-          .required = true,
-          .completion = Completion::kDomain};
+Parameter domain_operand(Completion completion) {
+  return {.name = "DOMAIN", .help = "Name, id or UUID", .required = true, .completion = completion};
 }
 
 Inventory open_inventory(const Environment& environment, const Arguments& arguments) {

@@ -15,7 +15,7 @@ namespace vpmuctl {
 
 class Inventory;
 
-enum class Completion { kNone, kDomain, kEvents };
+enum class Completion { kNone, kDomain, kRunningDomain, kEvents };
 
 // An option, or an operand if its name has no dashes.  Parsing, help and completion all read this.
 struct Parameter {
@@ -74,7 +74,7 @@ struct Command {
 const std::vector<Command>& commands();
 
 const std::vector<Parameter>& global_options();
-Parameter domain_operand();
+Parameter domain_operand(Completion completion = Completion::kDomain);
 
 // The connection that the global options or the environment name, or else `fallback`.
 std::string libvirt_uri(const Arguments& arguments, const char* fallback);

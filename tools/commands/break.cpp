@@ -101,7 +101,7 @@ Command break_command() {
   return {
       .name = "break",
       .summary = "Pause a domain once it has caused a number of events",
-      .parameters = {domain_operand(),
+      .parameters = {domain_operand(Completion::kRunningDomain),
                      {.name = "--event",
                       .help = "The default is cycles; :u and :k filter by mode",
                       .value = "EVENT",

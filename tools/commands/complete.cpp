@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/measuring.h"
 #include "domain/domain.h"
 
 namespace vpmuctl {
@@ -96,6 +97,11 @@ class Line {
     if (parameter.completion == Completion::kDomain) {
       for (const Domain& domain : open_inventory(environment, arguments_).all()) {
         names.push_back(domain.name.value_or(format_uuid(domain.uuid)));
+      }
+    } else if (parameter.completion == Completion::kRunningDomain) {
+      const Directory directory = open_directory(environment, arguments_);
+      for (const RunningDomain& domain : environment.hypervisor.domains()) {
+        names.push_back(directory.name(domain.id, domain.uuid));
       }
     } else if (parameter.completion == Completion::kEvents) {
       const EventCatalog& catalog = environment.hypervisor.traits().events;

@@ -141,7 +141,7 @@ Command record_command() {
                       .value = "DOMAIN",
                       .short_name = "-d",
                       .excludes = {"--all"},
-                      .completion = Completion::kDomain},
+                      .completion = Completion::kRunningDomain},
                      {.name = "--event",
                       .help = "The default is cycles; :u, :k and :h filter by mode",
                       .value = "EVENT",

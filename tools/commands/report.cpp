@@ -181,7 +181,7 @@ Command report_command() {
        .help = "Only this domain's samples",
        .value = "DOMAIN",
        .short_name = "-d",
-       .completion = Completion::kDomain},
+       .completion = Completion::kRunningDomain},
       {.name = "--top", .help = "List only the first N functions", .value = "N"}};
   std::ranges::move(symbol_parameters(), std::back_inserter(parameters));
   return {.name = "report",

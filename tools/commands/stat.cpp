@@ -123,7 +123,7 @@ Command stat_command() {
                       .value = "DOMAIN",
                       .short_name = "-d",
                       .repeatable = true,
-                      .completion = Completion::kDomain},
+                      .completion = Completion::kRunningDomain},
                      duration_option(),
                      command_operand()},
       .examples = {"stat --duration 10", "stat -d web -d db --json -- ./load-test"},
