@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/usage_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -30,13 +30,7 @@ std::optional<uint64_t> measured(uint64_t count, uint64_t measured_ns, const Usa
 
 }  // namespace
 
-std::string with_commas(uint64_t number) {
-  std::string text = std::to_string(number);
-  for (size_t at = text.size(); at > 3; at -= 3) {
-    text.insert(at - 3, 1, ',');
-  }
-  return text;
-}
+std::string with_commas(uint64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 
 std::optional<uint64_t> measured_cycles(const UsageTotals& totals) {
   return measured(totals.cycles, totals.cycles_ns, totals);
