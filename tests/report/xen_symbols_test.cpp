@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <sstream>
 
+#include "base/log.h"
 #include "report/symbol_sources.h"
 
 namespace vpmuctl {
@@ -39,6 +41,14 @@ TEST_P(InstalledXenSymbols, AreThoseOfTheRunningVersionUnlessOthersAreGiven) {
               ::testing::ElementsAre(::testing::Field(&SymbolSource::path, running)));
   EXPECT_THAT(load_symbol_sources({{{"--xen", {other}}}}, root_),
               ::testing::ElementsAre(::testing::Field(&SymbolSource::path, other)));
+}
+
+TEST_P(InstalledXenSymbols, GiveOnlyAWarningIfTheyAreDamaged) {
+  const std::string path = put(GetParam() + std::string("/xen-syms-4.17.5-pre"), "damaged\n");
+  std::ostringstream log;
+  const LogScope scope(log);
+  EXPECT_TRUE(load_symbol_sources({}, root_).empty());
+  EXPECT_THAT(log.str(), ::testing::HasSubstr("warning: " + path));
 }
 
 INSTANTIATE_TEST_SUITE_P(Folders, InstalledXenSymbols,

@@ -83,9 +83,14 @@ std::vector<Parameter> symbol_parameters() {
 std::vector<SymbolSource> load_symbol_sources(const Arguments& arguments,
                                               const std::filesystem::path& root) {
   std::vector<SymbolSource> sources;
-  const auto xen = arguments.has("--xen") ? arguments.text("--xen") : installed_xen_symbols(root);
-  if (xen) {
-    sources.push_back(load_source(Mode::kHypervisor, "--xen", *xen));
+  if (arguments.has("--xen")) {
+    sources.push_back(load_source(Mode::kHypervisor, "--xen", arguments.text("--xen")));
+  } else if (const auto path = installed_xen_symbols(root)) {
+    try {
+      sources.push_back(load_source(Mode::kHypervisor, "--xen", *path));
+    } catch (const Error& error) {
+      log_warning(error.what());  // The user did not ask for this file.
+    }
   }
   for (const auto& [mode, option] :
        {std::pair(Mode::kKernel, "--kernel"), std::pair(Mode::kUser, "--program")}) {
