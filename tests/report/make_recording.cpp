@@ -78,7 +78,7 @@ void write(Description description, const char* path) {
                          {.event = {.event = 0x11, .name = "cycles"},
                           .frequency = 10000,
                           .call_chains = description.call_chains},
-                         kCpus);
+                         kCpus, "4.17.5 of Monday");
   for (const DomainIdentity& domain : description.domains) {
     writer.domain(domain);
   }

@@ -12,7 +12,7 @@ from recordings import VPMUCTL, WEB, Stack, folded, record, refusal, report, run
 
 VERSION_1 = Path(__file__).with_name("version-1.data")
 # Offsets in the file.
-DATA, VERSION, ENDING = 40, 112, 116
+DATA, VERSION, ENDING, HYPERVISOR = 40, 112, 116, 232
 
 
 @pytest.fixture
@@ -51,6 +51,11 @@ def test_version_1_stays_readable():
     assert summary(VERSION_1)["lost_samples"] == 5
 
 
+def test_a_recording_names_its_hypervisor(original, tmp_path):
+    for content in (original, record(tmp_path / "perf.data", []).read_bytes()):
+        assert content[HYPERVISOR:HYPERVISOR + 64] == b"4.17.5 of Monday".ljust(64, b"\0")
+
+
 def test_input_from_a_pipe_and_by_default(original, tmp_path):
     (tmp_path / "perf.data").write_bytes(original)
     expected = report(VERSION_1).encode()
@@ -59,7 +64,7 @@ def test_input_from_a_pipe_and_by_default(original, tmp_path):
 
 def test_truncated_anywhere(original, saved):
     start, size = struct.unpack_from("<QQ", original, DATA)
-    for length in (1, 8, 103, 110, 231, 232, start - 1, start, start + 12, start + size - 1):
+    for length in (1, 8, 103, 110, 295, 296, start - 1, start, start + 12, start + size - 1):
         assert "is truncated" in refusal("-i", saved(original[:length])), length
 
 

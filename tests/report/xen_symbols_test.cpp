@@ -19,6 +19,7 @@ class InstalledXenSymbols : public ::testing::TestWithParam<const char*> {
     put("sys/hypervisor/version/major", "4\n");
     put("sys/hypervisor/version/minor", "17\n");
     put("sys/hypervisor/version/extra", ".5-pre\n");
+    put("sys/hypervisor/compilation/compile_date", "Monday\n");
   }
   ~InstalledXenSymbols() override { std::filesystem::remove_all(root_); }
 
@@ -49,6 +50,19 @@ TEST_P(InstalledXenSymbols, GiveOnlyAWarningIfTheyAreDamaged) {
   const LogScope scope(log);
   EXPECT_TRUE(load_symbol_sources({}, root_).empty());
   EXPECT_THAT(log.str(), ::testing::HasSubstr("warning: " + path));
+}
+
+TEST_P(InstalledXenSymbols, DoNotNameTheAddressesOfAnotherBuildUnlessTheyAreGiven) {
+  const std::string path = put(GetParam() + std::string("/xen-syms-4.17.5-pre"));
+  std::vector<SymbolSource> sources = load_symbol_sources({}, root_);
+  EXPECT_FALSE(drop_other_xen(sources, "4.17.5-pre of Monday"));
+  EXPECT_EQ(sources.size(), 1);
+  EXPECT_THAT(drop_other_xen(sources, "4.17.5-pre of Sunday").value_or(""),
+              ::testing::StartsWith(path + " was not used"));
+  EXPECT_TRUE(sources.empty());
+
+  sources = load_symbol_sources({{{"--xen", {path}}}}, root_);
+  EXPECT_FALSE(drop_other_xen(sources, "4.17.5-pre of Sunday"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Folders, InstalledXenSymbols,

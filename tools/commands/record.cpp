@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/time_span.h"
+#include "host/xen_version.h"
 #include "profile/recording_writer.h"
 
 namespace vpmuctl {
@@ -107,8 +108,8 @@ Report record(const Environment& environment, const Arguments& arguments) {
   const SamplingOptions options = sampling_options(directory, arguments);
   TimeSpan span(environment, arguments);
   OutputFile file(arguments.has("--output") ? arguments.text("--output") : "perf.data");
-  RecordingWriter writer(file, options,
-                         directory.hypervisor().profiler().sampler_status(0).cpu_ids);
+  RecordingWriter writer(file, options, directory.hypervisor().profiler().sampler_status(0).cpu_ids,
+                         xen_build());
   SamplingSession session(directory, options, "vpmuctl record", sampler_lock_path(environment));
   span.begin();
   file.keep_old();

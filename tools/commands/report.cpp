@@ -66,6 +66,10 @@ const Format& chosen_format(const Environment& environment, const Arguments& arg
   return *format;
 }
 
+std::string unpadded(std::span<const char> text) {
+  return {text.data(), strnlen(text.data(), text.size())};
+}
+
 Provenance read_input(const Environment& environment, const std::string& path, SampleSink& sink) {
   std::ifstream file;
   if (path != "-") {
@@ -76,11 +80,11 @@ Provenance read_input(const Environment& environment, const std::string& path, S
   }
   const auto summary = path == "-" ? read_recording(environment.in, "the input", sink)
                                    : read_recording(file, path, sink);
-  Provenance provenance{
-      .event = {summary.event.data(), strnlen(summary.event.data(), summary.event.size())},
-      .lost = summary.lost,
-      .spurious = summary.spurious,
-      .duration_ns = summary.duration_ns};
+  Provenance provenance{.event = unpadded(summary.event),
+                        .hypervisor = unpadded(summary.hypervisor),
+                        .lost = summary.lost,
+                        .spurious = summary.spurious,
+                        .duration_ns = summary.duration_ns};
   if (summary.ending == perf_format::Ending::kUnfinished) {
     provenance.notes.emplace_back(
         "the recording is still being written, or its recorder was killed");
@@ -108,6 +112,9 @@ Profile read_profile(const Environment& environment, const Arguments& arguments)
   std::vector<SymbolSource> sources = load_symbol_sources(arguments);
   StackCounts counts;
   Provenance provenance = read_input(environment, input_path(arguments), counts);
+  if (const auto note = drop_other_xen(sources, provenance.hypervisor)) {
+    provenance.notes.push_back(*note);
+  }
   for (const SymbolSource& source : sources) {
     if (source.domain) {
       serials_of(counts, *source.domain);

@@ -11,6 +11,7 @@ vpmuctl_sources += files(
   '../cli/time_span.cpp',
   '../cli/usage_view.cpp',
   '../host/xen_profiler.cpp',
+  '../host/xen_version.cpp',
   'directory.cpp',
   'perf_preamble.cpp',
   'recording_writer.cpp',

@@ -44,7 +44,8 @@ struct Summary {
   uint64_t timer;
   uint64_t spurious;
   uint64_t duration_ns;
-  std::array<char, 64> event;  // Its name, padded with NULs.
+  std::array<char, 64> event;       // Its name, padded with NULs.
+  std::array<char, 64> hypervisor;  // Its version and compile date, likewise.
 };
 
 // The values of SampleRecord::event_id.

@@ -76,7 +76,7 @@ size_t count_written(std::string_view bytes, Summary& summary) {
 }  // namespace
 
 RecordingWriter::RecordingWriter(const OutputFile& file, const SamplingOptions& options,
-                                 uint32_t cpu_ids)
+                                 uint32_t cpu_ids, const std::string& hypervisor)
     : file_(file),
       call_chains_(options.call_chains),
       preamble_(make_preamble(options, cpu_ids)),
@@ -86,6 +86,7 @@ RecordingWriter::RecordingWriter(const OutputFile& file, const SamplingOptions& 
   summary_.magic = kVpmuMagic;
   summary_.version = kVersion;
   options.event.name.copy(summary_.event.data(), summary_.event.size() - 1);
+  hypervisor.copy(summary_.hypervisor.data(), summary_.hypervisor.size() - 1);
   const std::string start = preamble_.descriptions + preamble_.first_records;
   if (const int error = file_.write_at(sizeof header_ + sizeof summary_, start).error) {
     throw file_error("write", file_.path(), error);

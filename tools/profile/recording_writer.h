@@ -17,7 +17,8 @@ namespace vpmuctl {
 class RecordingWriter final : public SampleSink {
  public:
   // Writes a recording without samples, or throws.  Publishing the file is up to the caller.
-  RecordingWriter(const OutputFile& file, const SamplingOptions& options, uint32_t cpu_ids);
+  RecordingWriter(const OutputFile& file, const SamplingOptions& options, uint32_t cpu_ids,
+                  const std::string& hypervisor);
 
   void domain(const DomainIdentity& domain) override;
   void sample(const Sample& sample) override;

@@ -15,6 +15,7 @@ namespace vpmuctl {
 // What the recording or the session says of itself.
 struct Provenance {
   std::string event;
+  std::string hypervisor{};  // Which build of it was recorded.
   uint64_t lost = 0;
   uint64_t spurious = 0;
   uint64_t duration_ns = 0;

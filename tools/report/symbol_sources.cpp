@@ -3,11 +3,10 @@
 
 #include <unistd.h>
 
-#include <fstream>
-
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "host/xen_version.h"
 
 namespace vpmuctl {
 namespace {
@@ -43,18 +42,9 @@ SymbolSource load_source(Mode mode, const std::string& option, const std::string
   return source;
 }
 
-std::string first_word(const std::filesystem::path& path) {
-  std::string word;
-  std::ifstream(path) >> word;
-  return word;
-}
-
 // Where Xen's `make install` and distributions put them.
 std::optional<std::string> installed_xen_symbols(const std::filesystem::path& root) {
-  const std::filesystem::path version = root / "sys/hypervisor/version";
-  const std::string name =
-      fmt::format("xen-syms-{}.{}{}", first_word(version / "major"), first_word(version / "minor"),
-                  first_word(version / "extra"));
+  const std::string name = "xen-syms-" + xen_version(root);
   for (const char* folder : {"usr/lib/debug", "usr/lib/debug/boot", "boot"}) {
     if (const auto path = root / folder / name; access(path.c_str(), R_OK) == 0) {
       log_debug("taking Xen's symbols from " + path.string());
@@ -88,6 +78,7 @@ std::vector<SymbolSource> load_symbol_sources(const Arguments& arguments,
   } else if (const auto path = installed_xen_symbols(root)) {
     try {
       sources.push_back(load_source(Mode::kHypervisor, "--xen", *path));
+      sources.back().xen_build = xen_build(root);
     } catch (const Error& error) {
       log_warning(error.what());  // The user did not ask for this file.
     }
@@ -101,6 +92,17 @@ std::vector<SymbolSource> load_symbol_sources(const Arguments& arguments,
     }
   }
   return sources;
+}
+
+std::optional<std::string> drop_other_xen(std::vector<SymbolSource>& sources,
+                                          const std::string& recorded_build) {
+  if (sources.empty() || sources.front().xen_build.value_or(recorded_build) == recorded_build) {
+    return std::nullopt;
+  }
+  const std::string path = quote_if_needed(sources.front().path);
+  sources.erase(sources.begin());
+  return fmt::format("{} was not used: the recording is of another Xen, {}; give --xen", path,
+                     quote(recorded_build));
 }
 
 }  // namespace vpmuctl
