@@ -5,6 +5,11 @@ project('vpmu', 'c', 'cpp',
   default_options: ['cpp_std=c++20', 'c_std=c11', 'warning_level=2', 'werror=true',
                     'buildtype=debugoptimized'])
 
+# On armhf, GCC notes each use of an argument layout that changed in GCC 7.
+if host_machine.cpu_family() == 'arm'
+  add_project_arguments('-Wno-psabi', language: 'cpp')
+endif
+
 xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xen/abi', 'vpmu/include'))
 
 subdir('vpmu')

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Naming addresses, from real AArch64 ELF files and from lists of symbols."""
+"""Naming addresses, from real Arm ELF files and from lists of symbols."""
 
 import random
 import re
@@ -16,30 +16,31 @@ SYSCALL = ["leaf", "inner", "middle", "el0t_64_sync_handler", "el0t_64_sync"]
 THREAD = ["inner", "middle", "kthread", "ret_from_fork"]
 
 
-def tool(name, *words):
-    return subprocess.check_output([f"aarch64-linux-gnu-{name}", *words], text=True)
+def tool(name, *words, triplet="aarch64-linux-gnu"):
+    return subprocess.check_output([f"{triplet}-{name}", *words], text=True)
 
 
 class Image:
     """The functions of those chains among hundreds more, in an order that `seed` decides."""
 
-    def __init__(self, path, seed, *flags):
+    def __init__(self, path, seed, *flags, triplet="aarch64-linux-gnu", state=""):
         dice = random.Random(seed)
         callees = dict(zip(SYSCALL[1:] + THREAD[1:], SYSCALL[:-1] + THREAD[:-1]))
         names = ["leaf", *callees, *(f"other{number}" for number in range(300))]
         dice.shuffle(names)
-        source = [".globl _start", "_start:", "_stext:" if path.name == "vmlinux" else ""]
+        source = [state, ".globl _start", "_start:", "_stext:" if path.name == "vmlinux" else ""]
         for name in names:
             source += [f".type {name}, %function", f"{name}:", *["nop"] * dice.randrange(2, 40),
                        f"bl {callees.get(name, 'leaf')}", f".size {name}, . - {name}"]
         source += ["_etext:", ".data", "variable: .quad 0"]
         path.with_suffix(".s").write_text("\n".join(source) + "\n")
-        tool("gcc", "-nostdlib", *flags, "-o", path, path.with_suffix(".s"))
+        tool("gcc", "-nostdlib", *flags, "-o", path, path.with_suffix(".s"), triplet=triplet)
+        table = tool("nm", "-S", path, triplet=triplet)
         self.path = path
         self.spans = {name: (int(start, 16), int(size, 16)) for start, size, name
-                      in re.findall(r"^(\w+) (\w+) t (\w+)$", tool("nm", "-S", path), re.MULTILINE)}
+                      in re.findall(r"^(\w+) (\w+) t (\w+)$", table, re.MULTILINE)}
         self.map = path.with_suffix(".map")
-        self.map.write_text(tool("nm", "-n", path))
+        self.map.write_text(tool("nm", "-n", path, triplet=triplet))
 
     def chain(self, names, slide=0):
         """Each call ends its function, so its return address is in the next."""
@@ -103,6 +104,14 @@ def test_each_process_has_its_own_place_for_a_program_and_a_library(images, name
                     + pie.chain(SYSCALL, PIE_BASE + (space << 12))[1:]) for space in (1, 2)]
     assert named(stacks, "--program", pie.path, "--program", library.path) == [
         SYSCALL + SYSCALL[1:]]
+
+
+@pytest.mark.parametrize("state", [".arm", ".thumb"])
+def test_a_32_bit_program_is_placed(named, tmp_path, state):
+    pie = Image(tmp_path / "pie", 1, "-pie", triplet="arm-linux-gnueabihf",
+                state=f".syntax unified; {state}")
+    stacks = [Stack(WEB, user=pie.chain(SYSCALL, 0x4a3000))]
+    assert named(stacks, "--program", pie.path) == [SYSCALL]
 
 
 def test_a_program_is_not_placed_on_little_evidence(images, named):

@@ -64,11 +64,11 @@ CounterStats from_abi(CounterId counter, const xen_vpmu_counter_stats& abi) {
           .measured_ns = abi.measured_ns};
 }
 
-// From ID_AA64DFR0_EL1.PMUVer.
+// As in struct xen_vpmu_info.
 std::string pmu_version(unsigned field) {
   static const std::map<unsigned, const char*> kNames = {
-      {1, "PMUv3"},   {4, "PMUv3p1"}, {5, "PMUv3p4"}, {6, "PMUv3p5"},
-      {7, "PMUv3p7"}, {8, "PMUv3p8"}, {9, "PMUv3p9"}};
+      {2, "PMUv2"},   {1, "PMUv3"},   {4, "PMUv3p1"}, {5, "PMUv3p4"},
+      {6, "PMUv3p5"}, {7, "PMUv3p7"}, {8, "PMUv3p8"}, {9, "PMUv3p9"}};
   const auto name = kNames.find(field);
   return name != kNames.end() ? name->second : fmt::format("PMUVer {}", field);
 }

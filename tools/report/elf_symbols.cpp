@@ -1,23 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include <gelf.h>
 
-#include <cstring>
 #include <map>
 #include <memory>
 
 #include "base/error.h"
+#include "report/return_sites.h"
 #include "report/symbol_file.h"
 
 namespace vpmuctl {
 namespace {
 
 constexpr uint64_t kSmallestPage = 4096;
-
-// BL, BLR, and BLR with pointer authentication.
-bool is_a64_call(uint32_t instruction) {
-  return (instruction & 0xfc000000) == 0x94000000 || (instruction & 0xfffffc1f) == 0xd63f0000 ||
-         (instruction & 0xfefff800) == 0xd63f0800;
-}
 
 class ElfReader {
  public:
@@ -37,6 +31,7 @@ class ElfReader {
     find_first_byte();
     for_each_section(&ElfReader::read_code);
     for_each_section(&ElfReader::read_symbols);
+    read_aarch32_code();
     if (contents_.symbols.empty()) {
       throw Error(Status::kFailed, "{} has no function symbols; give a copy that is not stripped",
                   name_);
@@ -76,17 +71,32 @@ class ElfReader {
     }
     code_ends_[elf_ndxscn(section)] = header.sh_addr + header.sh_size;
     // A file of debug information has the sections but not their contents.
-    if (header_.e_machine != EM_AARCH64 || header.sh_type != SHT_PROGBITS) {
+    if (header.sh_type != SHT_PROGBITS) {
       return;
     }
-    const Elf_Data& code = *checked(elf_rawdata(section, nullptr));
-    uint32_t instruction = 0;
-    for (size_t next = sizeof instruction; next <= code.d_size; next += sizeof instruction) {
-      std::memcpy(&instruction, static_cast<const char*>(code.d_buf) + next - sizeof instruction,
-                  sizeof instruction);
-      if (is_a64_call(le32toh(instruction))) {
-        contents_.landmarks.addresses.push_back(header.sh_addr + next);
+    const Elf_Data& data = *checked(elf_rawdata(section, nullptr));
+    const Code code{header.sh_addr, {static_cast<const char*>(data.d_buf), data.d_size}};
+    if (header_.e_machine == EM_AARCH64) {
+      add_return_sites(InstructionSet::kA64, code, contents_.landmarks.addresses);
+    } else if (header_.e_machine == EM_ARM) {
+      unread_code_[elf_ndxscn(section)] = code;
+    }
+  }
+
+  // In AArch32, only a function's symbol tells its instruction set.
+  void read_aarch32_code() {
+    for (auto at = entries_.begin(); at != entries_.end(); ++at) {
+      const auto [start, entry] = *at;
+      const auto code = unread_code_.find(entry.section);
+      if (code == unread_code_.end() || start - code->second.address >= code->second.bytes.size()) {
+        continue;
       }
+      const auto next = std::next(at);
+      const uint64_t end = next != entries_.end() ? next->first : UINT64_MAX;
+      const std::string_view bytes = code->second.bytes.substr(start - code->second.address);
+      add_return_sites(entry.set,
+                       {start, bytes.substr(0, std::min<uint64_t>(end - start, bytes.size()))},
+                       contents_.landmarks.addresses);
     }
   }
 
@@ -115,6 +125,10 @@ class ElfReader {
     }
     const uint64_t thumb_bit = header_.e_machine == EM_ARM ? 1 : 0;
     const uint64_t start = symbol.st_value & ~thumb_bit;
+    if (function && thumb_bit != 0) {
+      entries_[start] = {symbol.st_shndx,
+                         start != symbol.st_value ? InstructionSet::kT32 : InstructionSet::kA32};
+    }
     const bool sized = symbol.st_size != 0;
     contents_.symbols.push_back({.start = start,
                                  .end = sized ? start + symbol.st_size : code_end->second,
@@ -123,10 +137,17 @@ class ElfReader {
                                  .global = GELF_ST_BIND(symbol.st_info) == STB_GLOBAL});
   }
 
+  struct Entry {
+    size_t section;
+    InstructionSet set;
+  };
+
   Elf* elf_;
   const std::string& name_;
   GElf_Ehdr header_{};
   std::map<size_t, uint64_t> code_ends_;  // By section number.
+  std::map<size_t, Code> unread_code_;    // The same.
+  std::map<uint64_t, Entry> entries_;     // AArch32's functions, by address.
   SymbolFile::Contents contents_;
 };
 

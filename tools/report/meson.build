@@ -13,6 +13,7 @@ vpmuctl_sources += files(
   'pprof.cpp',
   'profile.cpp',
   'recording_reader.cpp',
+  'return_sites.cpp',
   'service.cpp',
   'stack_counts.cpp',
   'summary.cpp',

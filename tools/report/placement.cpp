@@ -75,7 +75,7 @@ std::optional<Placement> search(const SymbolFile& file, const Tally& seen) {
     if (best) {
       return matches < best->matches ? best : std::nullopt;
     }
-    best = {slide, matches};
+    best = {slide, static_cast<size_t>(matches)};
   }
   return best;
 }

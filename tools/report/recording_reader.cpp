@@ -33,7 +33,8 @@ class Reader {
       damaged("its header gives an impossible place for the records");
     }
     while (read_ < header.data.offset) {
-      read_exactly(buffer_.data(), std::min(header.data.offset - read_, kBufferWords * kWord));
+      read_exactly(buffer_.data(),
+                   std::min<uint64_t>(header.data.offset - read_, kBufferWords * kWord));
     }
     read_records();
     return summary;
