@@ -3,9 +3,11 @@
 
 vpmu_arm_sources = files(
   'arm/api.cpp',
+  'arm/cp15.cpp',
   'arm/measure.cpp',
   'arm/stack.cpp',
-  'arm/trap.cpp',
+  'arm/stack32.cpp',
+  'arm/sysreg.cpp',
   'core/status.cpp')
 vpmu_includes = include_directories('.', 'include')
 vpmu_freestanding_args = [

@@ -78,6 +78,9 @@ uint64_t Pmu::read(vpmu_arm_register reg) {
 }
 
 void Pmu::write_control(uint64_t value) {
+  if (part_.version == kV2 && (value & kLongCycles) != 0) {
+    throw std::logic_error("the hypervisor set a bit of PMCR that PMUv2 reserves");
+  }
   const uint32_t kept = 1 | kLongCycles | (part_.has_aarch32 ? 1U << 3 : 0) |
                         (part_.has_el3 ? 1U << 5 : 0) | (part_.version >= kV3p5 ? kLongEvents : 0);
   control_ = value & kept;
@@ -124,7 +127,7 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
       values_.at(selected_event_counter()) = value & width_mask(selected_);
       return;
     case VPMU_ARM_PMCCNTR:
-      values_[kCycleCounter] = value;
+      values_[kCycleCounter] = value & width_mask(kCycleCounter);
       return;
     case VPMU_ARM_PMUSERENR:
       user_enable_ = value;
@@ -135,7 +138,8 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
 }
 
 uint64_t Pmu::width_mask(unsigned slot) const {
-  return slot == kCycleCounter || part_.version >= kV3p5 ? UINT64_MAX : UINT32_MAX;
+  const bool wide = slot == kCycleCounter ? part_.version != kV2 : part_.version >= kV3p5;
+  return wide ? UINT64_MAX : UINT32_MAX;
 }
 
 uint64_t Pmu::headroom(unsigned slot) const {

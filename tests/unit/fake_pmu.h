@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// One CPU's PMUv3 as the architecture describes it. It shares no definition with the library.
+// One CPU's PMU as the architecture describes it. It shares no definition with the library.
 #pragma once
 
 #include <array>
@@ -19,6 +19,7 @@ constexpr unsigned kCycles = 0x11;
 constexpr unsigned kChain = 0x1e;
 constexpr unsigned kCycleCounter = 31;
 
+constexpr uint8_t kV2 = 2;
 constexpr uint8_t kV3 = 1;
 constexpr uint8_t kV3p1 = 4;
 constexpr uint8_t kV3p4 = 5;

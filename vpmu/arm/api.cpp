@@ -21,7 +21,7 @@ vpmu_status vpmu_arm_cpu_start(vpmu_cpu* cpu, const vpmu_arm_core* core,
     return VPMU_ERROR_MIXED_CORES;
   }
   new (cpu) vpmu_cpu(*host);
-  Bank::turn_on(cpu->slots());
+  Bank::turn_on(cpu->slots(), !is_v2(*host));
   return VPMU_OK;
 }
 

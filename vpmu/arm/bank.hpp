@@ -49,11 +49,12 @@ struct Bank {
     acknowledge(~Mask{0});
   }
 
-  // LC is set because a core without AArch32 cannot clear it; see write_selected().
-  static void turn_on(Mask slots) {
+  // LC is set wherever it exists, because a core without AArch32 cannot clear it; see
+  // write_selected().
+  static void turn_on(Mask slots, bool has_lc) {
     turn_off();
     vpmu_port_write(VPMU_ARM_PMINTENSET, slots);
-    vpmu_port_write(VPMU_ARM_PMCR, pmcr::kE | pmcr::kLC | pmcr::kP | pmcr::kC);
+    vpmu_port_write(VPMU_ARM_PMCR, pmcr::kE | (has_lc ? pmcr::kLC : 0) | pmcr::kP | pmcr::kC);
     select(0);
   }
 
@@ -118,7 +119,7 @@ struct Bank {
     vpmu_port_barrier();
   }
 
-  // With its high half all ones, the 64-bit cycle counter overflows when its low half does.
+  // With its high half all ones, a 64-bit cycle counter overflows when its low half does.
   static void write_selected(unsigned slot, uint64_t value) {
     if (slot == kCycleCounter) {
       vpmu_port_write(VPMU_ARM_PMCCNTR, value | ~ones(kWidth));

@@ -6,6 +6,8 @@
 
 namespace vpmu::arm {
 
+constexpr bool is_v2(const vpmu_arm_host& host) { return host.guest_version == version::kV2; }
+
 // Which of D, DP and LC exist depends on AArch32, EL3 and the version; the register itself tells.
 inline void probe_control(vpmu_arm_host& host) {
   vpmu_port_write(VPMU_ARM_PMCR, pmcr::kD | pmcr::kDP);
@@ -15,12 +17,12 @@ inline void probe_control(vpmu_arm_host& host) {
 
   host.counters = static_cast<uint8_t>(pmcr::kN.get(control));
   host.pmcr_fixed = control & (pmcr::kIdentity.mask() | pmcr::kLC);
-  host.pmcr_kept = pmcr::kE | pmcr::kLC | (control & (pmcr::kD | pmcr::kDP)) |
+  host.pmcr_kept = pmcr::kE | (is_v2(host) ? 0 : pmcr::kLC) | (control & (pmcr::kD | pmcr::kDP)) |
                    (host.guest_version >= version::kV3p5 ? pmcr::kLP : 0);
 }
 
 inline vpmu_status probe(const vpmu_arm_core& core, vpmu_arm_host& host) {
-  if (core.pmu_version < version::kV3 || core.pmu_version == version::kImplementationDefined) {
+  if (core.pmu_version == 0 || core.pmu_version == version::kImplementationDefined) {
     return VPMU_ERROR_NO_PMU;
   }
   Bank::turn_off();
@@ -30,9 +32,10 @@ inline vpmu_status probe(const vpmu_arm_core& core, vpmu_arm_host& host) {
   probe_control(host);
 
   const bool extended = host.guest_version >= version::kV3p1;
-  host.max_event = extended ? 0xffff : 0x3ff;
-  host.type_kept = host.max_event | type::kP | type::kU | type::kNSH |
-                   (core.has_el3 ? type::kNSK | type::kNSU | type::kM : 0);
+  host.max_event = extended ? 0xffff : is_v2(host) ? 0xff : 0x3ff;
+  const uint32_t with_el3 = type::kNSK | type::kNSU | (is_v2(host) ? 0 : type::kM);
+  host.type_kept =
+      host.max_event | type::kP | type::kU | type::kNSH | (core.has_el3 ? with_el3 : 0);
 
   const uint64_t listed = ones(extended ? 64 : 32);
   host.pmceid[0] = (vpmu_port_read(VPMU_ARM_PMCEID0) & listed) | bit(event::kSoftwareIncrement) |

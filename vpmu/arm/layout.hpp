@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The fields of the PMUv3 registers, and the events that the library knows by number.
+// The fields of the PMU's registers, and the events that the library knows by number.
 #pragma once
 
 #include "core/bits.hpp"
@@ -13,9 +13,10 @@ constexpr unsigned kMaxEventCounters = 31;
 // ID_AA64DFR0_EL1.PMUVer
 namespace version {
 constexpr uint8_t kV3 = 1;
-constexpr uint8_t kV3p1 = 4;  // 16-bit event numbers
-constexpr uint8_t kV3p4 = 5;  // PMMIR
-constexpr uint8_t kV3p5 = 6;  // 64-bit event counters
+constexpr uint8_t kV2 = VPMU_ARM_PMUV2;  // Out of order, but below all of the rest.
+constexpr uint8_t kV3p1 = 4;             // 16-bit event numbers
+constexpr uint8_t kV3p4 = 5;             // PMMIR
+constexpr uint8_t kV3p5 = 6;             // 64-bit event counters
 constexpr uint8_t kImplementationDefined = 15;
 }  // namespace version
 
@@ -80,7 +81,7 @@ constexpr unsigned kNoMtpmu = 15;  // And PMEVTYPER<n>.MT is RES0.
 
 namespace id_dfr0 {
 constexpr Field kPerfMon{27, 24};
-constexpr unsigned kV3 = 3;  // Later versions are numbered as in PMUVer.
+constexpr unsigned kV3 = 3;  // The other versions are numbered as in PMUVer.
 }  // namespace id_dfr0
 
 }  // namespace vpmu::arm

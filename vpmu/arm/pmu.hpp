@@ -7,14 +7,16 @@
 
 namespace vpmu::arm {
 
-// One vCPU's PMUv3 as its guest sees it: what reading and writing each register does.
+// One vCPU's PMU as its guest sees it: what reading and writing each register does.
 class Pmu : public InPlace {
  public:
   Pmu(const vpmu_arm_host& host, const vpmu_policy& policy, Estimate* estimates)
       : core_(estimates),
         host_(&host),
         present_(counter_mask(policy.counters)),
-        event_counter_mask_(ones(host.guest_version >= version::kV3p5 ? 64 : 32)) {
+        numbered_(is_v2(host) ? 0 : present_),
+        event_counter_mask_(ones(host.guest_version >= version::kV3p5 ? 64 : 32)),
+        user_enable_kept_(is_v2(host) ? userenr::kEN : userenr::kAll) {
     set_policy(policy);
     reset();
   }
@@ -24,6 +26,8 @@ class Pmu : public InPlace {
   const vpmu_arm_host& host() const { return *host_; }
   const vpmu_policy& policy() const { return *policy_; }
   Mask present() const { return present_; }
+  // The counters with registers of their own in c14.
+  Mask numbered() const { return numbered_; }
   unsigned selected() const { return selected_; }
   uint8_t user_enable() const { return user_enable_; }
 
@@ -140,7 +144,8 @@ class Pmu : public InPlace {
   }
 
   uint64_t read_counter(unsigned index) {
-    return index == kCycleCounter ? read_cycles() : read_events(index);
+    return index == kCycleCounter ? read_cycles() & ones(is_v2(*host_) ? 32 : 64)
+                                  : read_events(index);
   }
 
   void write_counter(unsigned index, uint64_t value) {
@@ -255,7 +260,7 @@ class Pmu : public InPlace {
   }
 
   void write_user_enable(uint32_t value) {
-    user_enable_ = value & userenr::kAll;
+    user_enable_ = value & user_enable_kept_;
     if (counters().attached()) {
       Bank::trap_user_accesses(user_enable_ != 0);
     }
@@ -278,12 +283,14 @@ class Pmu : public InPlace {
   const vpmu_arm_host* host_;
   const vpmu_policy* policy_ = nullptr;
   Mask present_;
+  Mask numbered_;
   uint32_t control_ = 0;  // PMCR as it reads.
   uint64_t event_counter_mask_;
   uint64_t cycles_written_ = 0;
   uint32_t types_[VPMU_MAX_COUNTERS] = {};
   uint8_t selected_ = 0;
   uint8_t user_enable_ = 0;
+  uint8_t user_enable_kept_;
 };
 
 }  // namespace vpmu::arm

@@ -63,7 +63,7 @@ struct xen_vpmu_info {
     uint32_t default_irq_rate;
     uint16_t max_event;    /* The highest event number that can be selected. */
     uint8_t counters;      /* Physical event counters per CPU. */
-    uint8_t guest_version; /* ID_AA64DFR0_EL1.PMUVer as guests read it. */
+    uint8_t guest_version; /* Guests' ID_AA64DFR0_EL1.PMUVer; 2 for PMUv2. */
     uint8_t host_version;  /* The same field in hardware. */
     uint8_t pad[7];
 };

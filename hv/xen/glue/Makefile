@@ -8,15 +8,19 @@ obj-y += host.o
 obj-y += irq.o
 obj-y += sample.o
 obj-y += sampler.o
+obj-y += stack.o
 obj-y += trap.o
 obj-y += usage.o
 obj-y += vcpu.o
 obj-y += watch.o
-obj-y += arm64/absent.o
-obj-y += arm64/fastpath.o
+obj-$(CONFIG_ARM_64) += arm64/absent.o
+obj-$(CONFIG_ARM_64) += arm64/sysreg.o
+obj-y += $(ARCH)/fastpath.o
 obj-y += library.o
 
-library-objs := $(addprefix lib/,arm/api.o arm/measure.o arm/stack.o arm/trap.o core/status.o)
+library-y := arm/api.o arm/cp15.o arm/measure.o arm/stack32.o core/status.o
+library-$(CONFIG_ARM_64) += arm/stack.o arm/sysreg.o
+library-objs := $(addprefix lib/,$(library-y))
 targets += $(library-objs)
 
 CFLAGS-y += -I$(srcdir)/lib/include
@@ -27,7 +31,9 @@ library-flags += -ffreestanding -nostdinc++ -fno-exceptions -fno-rtti
 library-flags += -fno-threadsafe-statics -fno-stack-protector -fno-pic -fno-pie
 library-flags += -fno-asynchronous-unwind-tables -fno-unwind-tables
 library-flags += $(filter -m%,$(XEN_CFLAGS))
-library-flags += -I$(srcdir)/lib -I$(srcdir)/lib/include -I$(srcdir)/arm64
+# 32-bit Xen checks alignment.
+library-flags += $(if $(CONFIG_ARM_32),-mno-unaligned-access)
+library-flags += -I$(srcdir)/lib -I$(srcdir)/lib/include -I$(srcdir)/$(ARCH)
 
 quiet_cmd_cxx_o_cpp = CXX     $@
 cmd_cxx_o_cpp = $(CXX) -MMD -MP -MF $(depfile) $(library-flags) -c $< -o $@

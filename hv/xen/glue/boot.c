@@ -31,7 +31,7 @@ static void __init refuse(const struct domain *d, const char *request,
 }
 
 static void __init grant(struct domain *d, const char *request,
-                         unsigned long counters)
+                         uint64_t counters)
 {
     const struct vpmu_policy policy = {.counters = counters,
                                        .physical = counters};
@@ -53,20 +53,20 @@ static void __init grant(struct domain *d, const char *request,
         return refuse(d, request,
                       rc == -EBUSY ? "its PPI is taken" : "out of memory");
 
-    printk("%pd has a PMU with %lu event counters\n", d, counters);
+    printk("%pd has a PMU with %u event counters\n", d, policy.counters);
 }
 
 void __init vpmu_dom0_create(struct domain *d)
 {
     char request[sizeof("dom0_vpmu=") + sizeof(opt_dom0_vpmu)];
-    unsigned long counters;
+    uint64_t counters;
     const char *end;
 
     if ( !dom0_vpmu_given )
         return;
 
     snprintf(request, sizeof(request), "dom0_vpmu=%s", opt_dom0_vpmu);
-    counters = simple_strtoul(opt_dom0_vpmu, &end, 0);
+    counters = simple_strtoull(opt_dom0_vpmu, &end, 0);
 
     /* The length limit keeps a huge number from wrapping round to a valid one.
      */

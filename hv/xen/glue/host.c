@@ -9,6 +9,8 @@
 
 #include "private.h"
 
+#define PART_CORTEX_A7 0xc07
+
 const struct vpmu_arm_host *__read_mostly vpmu_host;
 const char *__read_mostly vpmu_absence;
 uint64_t __read_mostly vpmu_cycles_hz;
@@ -23,11 +25,28 @@ static struct vpmu_arm_core this_core(void)
     const struct cpuinfo_arm *c = &current_cpu_data;
 
     return (struct vpmu_arm_core){
-        .clock_hz = cpu_khz * 1000UL,
+        .clock_hz = cpu_khz * 1000ULL,
         .midr = c->midr.bits,
+#ifdef CONFIG_ARM_64
         .pmu_version = c->dbg64.pmu_ver,
         .has_el3 = c->pfr64.el3 != 0,
+#else
+        /* Every CPU that 32-bit Xen boots on has PMUv2, or no PMU. */
+        .pmu_version = c->dbg32.perfmon == VPMU_ARM_PMUV2 ? VPMU_ARM_PMUV2 : 0,
+        .has_el3 = c->pfr32.security != 0,
+#endif
     };
+}
+
+unsigned int vpmu_model(void)
+{
+    if ( IS_ENABLED(CONFIG_ARM_64) )
+        return XEN_ARM_VPMU_V3;
+
+    /* The only other core, Brahma-B15, has the Cortex-A15's events. */
+    return MIDR_PARTNUM(boot_pmu.core.midr) == PART_CORTEX_A7
+               ? XEN_ARM_VPMU_CORTEX_A7
+               : XEN_ARM_VPMU_CORTEX_A15;
 }
 
 static int allocate_cpu(unsigned int cpu)
@@ -180,8 +199,11 @@ static int __init vpmu_init(void)
     vpmu_usage_init();
     register_cpu_notifier(&cpu_nfb);
     vpmu_host = &boot_pmu;
-    printk("vPMU: %u event counters, PMUVer %u, shown as %u\n",
-           boot_pmu.counters, core.pmu_version, boot_pmu.guest_version);
+    if ( core.pmu_version == VPMU_ARM_PMUV2 )
+        printk("vPMU: %u event counters, PMUv2\n", boot_pmu.counters);
+    else
+        printk("vPMU: %u event counters, PMUVer %u, shown as %u\n",
+               boot_pmu.counters, core.pmu_version, boot_pmu.guest_version);
 
     return 0;
 }

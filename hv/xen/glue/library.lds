@@ -4,4 +4,5 @@ SECTIONS
 {
     .text : { *(.text .text.*) }
     .rodata : { *(.rodata .rodata.*) }
+    /DISCARD/ : { *(.ARM.exidx* .ARM.extab*) }
 }

@@ -148,18 +148,55 @@ int vpmu_break_command(unsigned int cmd, struct xen_vpmu_break *arg);
 bool vpmu_break_begin(struct domain *d);
 void vpmu_break_end(struct domain *d);
 
+/* stack.c */
+
+/* Each stores at most @room return addresses, and returns how many. */
+unsigned int vpmu_xen_callers(const struct cpu_user_regs *regs, uint64_t *out,
+                              unsigned int room);
+unsigned int vpmu_guest_callers(const struct cpu_user_regs *regs, uint64_t *out,
+                                unsigned int room);
+
+#ifdef CONFIG_ARM_64
+
 /* arm64/absent.c, for the current vCPU */
 
 void vpmu_absent_follow_vector(struct vcpu *v);
 void vpmu_absent_load(const struct vcpu_vpmu *vpmu);
 void vpmu_absent_unload(void);
 
-/* trap.c */
+/* arm64/sysreg.c */
 
 /* Returns false, having changed nothing, unless it carries out the access. */
 bool vpmu_try_sysreg(struct cpu_user_regs *regs, union hsr hsr);
 /* Gives the guest's kernel the exception that Xen has taken. */
 void vpmu_forward_exception(struct cpu_user_regs *regs, union hsr hsr);
+
+#else
+
+/* PMUv2 reaches its counters through PMSELR alone, which always traps. */
+static inline void vpmu_absent_load(const struct vcpu_vpmu *vpmu) {}
+static inline void vpmu_absent_unload(void) {}
+
+#define vpmu_forward_exception inject_undef_exception
+
+#endif
+
+/* trap.c */
+
+typedef unsigned int vpmu_access_fn(struct vpmu_vcpu *vcpu, uint32_t syndrome,
+                                    bool user, uint64_t *value);
+
+/* Returns the library's answer, having done its work and moved the PC. */
+unsigned int vpmu_attempt(struct cpu_user_regs *regs, union hsr hsr,
+                          vpmu_access_fn *access, int reg, bool read);
+/* Raises the exception for a refusal.  Returns whether it was the PMU's. */
+bool vpmu_finish(struct cpu_user_regs *regs, union hsr hsr,
+                 unsigned int result);
+
+/* Anything but the kernel's read is left to Xen, which refuses it. */
+bool vpmu_emulate_id(struct cpu_user_regs *regs, union hsr hsr, int reg,
+                     bool read, uint64_t value);
+uint32_t vpmu_id_dfr0(void);
 
 /* Called from fastpath.S and entry.S. */
 bool vpmu_fast_work(unsigned int work);

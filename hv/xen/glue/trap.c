@@ -9,30 +9,8 @@
 
 #include "private.h"
 
-typedef unsigned int access_fn(struct vpmu_vcpu *vcpu, uint32_t syndrome,
-                               bool user, uint64_t *value);
-
-#define SCTLR_EL1_SPAN BIT(23, UL)
-#define SPSR_PAN       BIT(22, UL)
-
-/* To an AArch64 kernel, it looks as it did to Xen. */
-void vpmu_forward_exception(struct cpu_user_regs *regs, const union hsr hsr)
-{
-    inject_undef_exception(regs, hsr);
-
-    if ( !is_64bit_domain(current->domain) )
-        return;
-
-    WRITE_SYSREG(hsr.bits, ESR_EL1);
-
-    /* SPAN reads as 1 on a CPU without PAN. */
-    if ( !(READ_SYSREG(SCTLR_EL1) & SCTLR_EL1_SPAN) )
-        regs->cpsr |= SPSR_PAN;
-}
-
-/* Returns the library's answer, having done its work and moved the PC. */
 static unsigned int attempt(struct cpu_user_regs *regs, const union hsr hsr,
-                            access_fn *access, uint64_t *value)
+                            vpmu_access_fn *access, uint64_t *value)
 {
     struct vcpu *v = current;
     unsigned long flags;
@@ -50,8 +28,8 @@ static unsigned int attempt(struct cpu_user_regs *regs, const union hsr hsr,
     return result;
 }
 
-static unsigned int attempt_one(struct cpu_user_regs *regs, const union hsr hsr,
-                                access_fn *access, int reg, bool read)
+unsigned int vpmu_attempt(struct cpu_user_regs *regs, const union hsr hsr,
+                          vpmu_access_fn *access, int reg, bool read)
 {
     uint64_t value = get_user_reg(regs, reg);
     unsigned int result = attempt(regs, hsr, access, &value);
@@ -62,9 +40,8 @@ static unsigned int attempt_one(struct cpu_user_regs *regs, const union hsr hsr,
     return result;
 }
 
-/* Raises the exception for a refusal.  Returns whether it was the PMU's. */
-static bool finish(struct cpu_user_regs *regs, const union hsr hsr,
-                   unsigned int result)
+bool vpmu_finish(struct cpu_user_regs *regs, const union hsr hsr,
+                 unsigned int result)
 {
     if ( result == VPMU_ARM_UNDEFINED )
         inject_undef_exception(regs, hsr);
@@ -74,27 +51,8 @@ static bool finish(struct cpu_user_regs *regs, const union hsr hsr,
     return result != VPMU_ARM_NOT_PMU;
 }
 
-static unsigned int attempt_sysreg(struct cpu_user_regs *regs,
-                                   const union hsr hsr)
-{
-    unsigned int result = attempt_one(regs, hsr, vpmu_arm_sysreg,
-                                      hsr.sysreg.reg, hsr.sysreg.read);
-
-    if ( current->arch.vpmu->exceeds_cpu && result != VPMU_ARM_NOT_PMU &&
-         !regs_mode_is_user(regs) )
-        vpmu_absent_follow_vector(current);
-
-    return result;
-}
-
-bool vpmu_try_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
-{
-    return !(attempt_sysreg(regs, hsr) & VPMU_ARM_NOT_DONE);
-}
-
-/* Anything but the kernel's read is left to Xen, which refuses it. */
-static bool emulate_id(struct cpu_user_regs *regs, const union hsr hsr, int reg,
-                       bool read, uint64_t value)
+bool vpmu_emulate_id(struct cpu_user_regs *regs, const union hsr hsr, int reg,
+                     bool read, uint64_t value)
 {
     if ( !read || regs_mode_is_user(regs) )
         return false;
@@ -105,31 +63,9 @@ static bool emulate_id(struct cpu_user_regs *regs, const union hsr hsr, int reg,
     return true;
 }
 
-static uint32_t id_dfr0(void)
+uint32_t vpmu_id_dfr0(void)
 {
     return vpmu_arm_id_dfr0(vpmu_host, guest_cpuinfo.dbg32.bits[0]);
-}
-
-bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
-{
-    const struct hsr_sysreg sysreg = hsr.sysreg;
-
-    if ( !current->arch.vpmu )
-        return false;
-
-    switch ( hsr.bits & HSR_SYSREG_REGS_MASK )
-    {
-    case HSR_SYSREG_ID_AA64DFR0_EL1:
-        return emulate_id(
-            regs, hsr, sysreg.reg, sysreg.read,
-            vpmu_arm_id_aa64dfr0(vpmu_host, guest_cpuinfo.dbg64.bits[0]));
-
-    case HSR_SYSREG_ID_DFR0_EL1:
-        return emulate_id(regs, hsr, sysreg.reg, sysreg.read, id_dfr0());
-
-    default:
-        return finish(regs, hsr, attempt_sysreg(regs, hsr));
-    }
 }
 
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
@@ -140,11 +76,11 @@ bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
         return false;
 
     if ( (hsr.bits & HSR_CP32_REGS_MASK) == (HSR_CPREG32(ID_DFR0)) )
-        return emulate_id(regs, hsr, cp32.reg, cp32.read, id_dfr0());
+        return vpmu_emulate_id(regs, hsr, cp32.reg, cp32.read, vpmu_id_dfr0());
 
-    return finish(
+    return vpmu_finish(
         regs, hsr,
-        attempt_one(regs, hsr, vpmu_arm_cp15_32, cp32.reg, cp32.read));
+        vpmu_attempt(regs, hsr, vpmu_arm_cp15_32, cp32.reg, cp32.read));
 }
 
 bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
@@ -166,7 +102,7 @@ bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
         set_user_reg(regs, cp64.reg2, value >> 32);
     }
 
-    return finish(regs, hsr, result);
+    return vpmu_finish(regs, hsr, result);
 }
 
 /*
@@ -180,8 +116,10 @@ bool vpmu_fast_work(unsigned int work)
 
     /* What fastpath.S takes for granted. */
     BUILD_BUG_ON(VPMU_ARM_NOT_DONE != 0x70);
+#ifdef CONFIG_ARM_64
     BUILD_BUG_ON(offsetof(struct cpu_user_regs, x0) != 0);
     BUILD_BUG_ON(offsetof(struct cpu_user_regs, sp) != 31 * sizeof(uint64_t));
+#endif
 
     if ( work == VPMU_WORK_LINE && !vpmu_vcpu_line(v->arch.vpmu->state) )
     {

@@ -83,9 +83,9 @@ int vpmu_vcpu_create(struct vcpu *v)
     init_timer(&vpmu->timer, vcpu_timer_expired, v, smp_processor_id());
     v->arch.vpmu = vpmu;
 
-    /* This opens the fast path, on which the guest's vectors are not followed.
-     */
-    vpmu->exceeds_cpu = domain->policy.counters > vpmu_host->counters;
+    /* This opens the fast path, which does not follow the guest's vectors. */
+    vpmu->exceeds_cpu = IS_ENABLED(CONFIG_ARM_64) &&
+                        domain->policy.counters > vpmu_host->counters;
     if ( !vpmu->exceeds_cpu )
         v->arch.cpu_info->vpmu = vpmu->state;
 

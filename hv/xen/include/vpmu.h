@@ -13,6 +13,9 @@ struct dt_device_node;
 
 #define domain_has_vpmu(d) ((d)->arch.vpmu != NULL)
 
+/* XEN_ARM_VPMU_*, for the device tree of a domain that has a PMU. */
+unsigned int vpmu_model(void);
+
 /* A domain gets its PMU, if any, before its first vCPU is created. */
 int vpmu_domain_create(struct domain *d,
                        const struct xen_domctl_createdomain *config);
@@ -39,11 +42,16 @@ bool vpmu_resample(struct vcpu *v);
 bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, union hsr hsr);
+#ifdef CONFIG_ARM_64
 bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
+#else
+#define vpmu_debug_exception(regs, hsr) false
+#endif
 
 #else /* !CONFIG_VPMU */
 
 #define domain_has_vpmu(d) ((void)(d), false)
+#define vpmu_model()       0
 
 static inline int
 vpmu_domain_create(struct domain *d,

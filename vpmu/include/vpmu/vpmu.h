@@ -28,7 +28,7 @@ extern "C" {
 #define VPMU_MUST_CHECK __attribute__((__warn_unused_result__))
 
 /* Rises when something is added.  What is here keeps its meaning and layout. */
-#define VPMU_API_VERSION 1
+#define VPMU_API_VERSION 2
 unsigned vpmu_api_version(void);
 
 enum vpmu_status {
@@ -244,15 +244,18 @@ VPMU_MUST_CHECK bool vpmu_alarm_stop(struct vpmu_cpu* cpu, uint64_t* counted);
 /* Whether a vCPU that is not loaded left a counter for `event` when it last ran. */
 bool vpmu_vcpu_leaves_room(const struct vpmu_vcpu* vcpu, uint32_t event);
 
-/* ---- Arm PMUv3 ----------------------------------------------------------- */
+/* ---- Arm PMUv2 and PMUv3 ------------------------------------------------- */
 
 #define VPMU_ARM_CYCLE_COUNTER 31
+
+/* ARMv7's PMU, as ID_DFR0 numbers it.  PMUv3 needs a hypervisor in AArch64. */
+#define VPMU_ARM_PMUV2 2
 
 /* What the port knows of the CPU that it is running on. */
 struct vpmu_arm_core {
   uint64_t clock_hz; /* The rate of vpmu_port_now(). */
   uint32_t midr;
-  uint8_t pmu_version; /* ID_AA64DFR0_EL1.PMUVer */
+  uint8_t pmu_version; /* ID_AA64DFR0_EL1.PMUVer, or VPMU_ARM_PMUV2. */
   bool has_el3;
 };
 
@@ -266,7 +269,7 @@ struct vpmu_arm_host {
   uint32_t type_kept;  /* The same for PMEVTYPER<n>. */
   uint16_t max_event;
   uint8_t counters;
-  uint8_t guest_version; /* The PMUVer that guests are shown. */
+  uint8_t guest_version; /* The version that guests are shown. */
 };
 
 /* Describes the PMU of this CPU, and leaves it turned off. */
@@ -307,7 +310,8 @@ uint32_t vpmu_arm_id_dfr0(const struct vpmu_arm_host* host, uint32_t value);
 
 /*
  * A trapped MRS or MSR, MRC or MCR, and MRRC or MCRR.  `syndrome` is the low half
- * of ESR_EL2, `user` is set for EL0, and `value` is the operand, in or out.
+ * of ESR_EL2 or HSR, `user` is set for EL0, and `value` is the operand, in
+ * or out.  The instruction's condition has passed.
  */
 VPMU_MUST_CHECK unsigned vpmu_arm_sysreg(struct vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
                                          uint64_t* value);
@@ -326,6 +330,21 @@ typedef bool vpmu_stack_reader(void* context, uint64_t address, uint64_t* word);
  */
 unsigned vpmu_arm_walk_stack(uint64_t frame, bool many_stacks, vpmu_stack_reader* read,
                              void* context, uint64_t* addresses, unsigned room);
+
+/* The registers of AArch32 code that its call chain starts from. */
+struct vpmu_arm_frame32 {
+  uint32_t fp; /* r11, or r7 in Thumb code. */
+  uint32_t sp;
+  uint32_t lr;
+};
+
+/*
+ * The same for AArch32, in the frame layouts of GCC, of APCS and of the AAPCS.
+ * Most such code keeps no frames, so an address counts only if a call precedes
+ * it: `read` is asked for instructions too.  The Thumb bit is dropped.
+ */
+unsigned vpmu_arm_walk_stack32(const struct vpmu_arm_frame32* start, vpmu_stack_reader* read,
+                               void* context, uint64_t* addresses, unsigned room);
 
 /*
  * The library is compiled against the port's "vpmu-port.h", which defines:

@@ -1,27 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Trapped PMU accesses, without Xen's generic entry and exit.
- *
- * Most of that path keeps the vGIC and the scheduler up to date, which an
- * access has no need of: interrupts stay masked here, and nothing is raised.
- * Whatever cannot be finished here leaves with all of the guest's registers
- * back in place and enters Xen in the usual way.
- *
- * Branch predictor hardening has already been done, in the vectors.
- */
+/* The fast path at EL2 in AArch64: see fastpath.h. */
 #include <asm/alternative.h>
 #include <asm/current.h>
 #include <asm/regs.h>
 
-#define ISS_CRN_SHIFT   10
-#define ISS_RT_SHIFT    5
-#define ISS_CRM_TOP_BIT 4
-#define ISR_A_BIT       8
-#define DAIF_A          4
-#define SPSR_EL_MASK    0xc
+#include "../fastpath.h"
 
-/* As in <vpmu/vpmu.h>; trap.c checks that. */
-#define VPMU_ARM_NOT_DONE 0x70
+#define DAIF_A          4
 
 /* On entry, sp is at the end of the guest's register frame. */
 #define FRAME           UREGS_kernel_sizeof
@@ -71,29 +56,27 @@
         .endm
 
 /*
- * Any synchronous exception from AArch64 that is not an HVC.
+ * Serves an access, or leaves for `slow` or `work`.
  *
- * x1: ESR_EL2.EC.  The guest's x0 and x1 are saved in its frame.
+ * The guest's x0 and x1 are saved in its frame.  In AArch32, the syndrome names
+ * a banked register by its AArch64 number, so the operand is found alike.
  */
-ENTRY(vpmu_guest_sync)
-        cmp     x1, #HSR_EC_SYSREG
-        b.ne    guest_sync_slowpath
-
+        .macro  serve, compat, library, slow, work
         /* The PMU is at CRn 9, and at CRn 14 from CRm 8, above the timers. */
         mrs     x1, esr_el2
         ubfx    x0, x1, #ISS_CRN_SHIFT, #4
         cmp     x0, #14
-        b.ne    .Lnot_crn14
-        tbz     x1, #ISS_CRM_TOP_BIT, .Lslowpath
-.Lpmu_register:
+        b.ne    .Lnot_crn14\compat
+        tbz     x1, #ISS_CRM_TOP_BIT, .Lslowpath\compat
+.Lpmu_register\compat:
         ldr     x0, [sp, #CPUINFO_vpmu - FRAME]
-        cbz     x0, guest_sync_slowpath
+        cbz     x0, \slow
 
 #ifdef CONFIG_ARM_SSBD
         alternative_if ARM_SSBD
-        b       .Lcheck_ssbd
+        b       .Lcheck_ssbd\compat
         alternative_else_nop_endif
-.Lssbd_is_on:
+.Lssbd_is_on\compat:
 #endif
 
         /* The guest may just have read PAR_EL1, as in the entry macro. */
@@ -119,22 +102,22 @@ ENTRY(vpmu_guest_sync)
         nop
         nop
         alternative_endif
-        tbnz    x2, #ISR_A_BIT, .Lstart_again
+        tbnz    x2, #ISR_A_BIT, .Lstart_again\compat
         msr     daifclr, #DAIF_A
 
-        /* vpmu_arm_sysreg(vcpu, syndrome, user, &regs->x<t>) */
+        /* library(vcpu, syndrome, user, &regs->x<t>) */
         mrs     x2, spsr_el2
-        tst     x2, #SPSR_EL_MASK
+        tst     x2, #SPSR_MODE_BITS
         cset    w2, eq
         ubfx    x3, x1, #ISS_RT_SHIFT, #5
         cmp     x3, #20
         add     x3, sp, x3, lsl #3
-        b.hs    .Lhigh_operand
-        bl      vpmu_arm_sysreg
-.Lreturned:
-        cbnz    w0, .Lnot_finished
+        b.hs    .Lhigh_operand\compat
+        bl      \library
+.Lreturned\compat:
+        cbnz    w0, .Lnot_finished\compat
 
-.Lfinished:
+.Lfinished\compat:
         skip_instruction
         x2_to_x19 ldp
         ldr     lr, [sp, #UREGS_LR]
@@ -147,45 +130,86 @@ ENTRY(vpmu_guest_sync)
         eret
         sb
 
-.Lhigh_operand:
+.Lhigh_operand\compat:
         x20_to_x29 stp
-        bl      vpmu_arm_sysreg
+        bl      \library
         x20_to_x29 ldp
-        b       .Lreturned
+        b       .Lreturned\compat
 
-.Lnot_finished:
+.Lnot_finished\compat:
         tst     w0, #VPMU_ARM_NOT_DONE
-        b.ne    .Lstart_again
+        b.ne    .Lstart_again\compat
         bl      vpmu_fast_work
-        tbnz    w0, #0, .Lfinished
+        tbnz    w0, #0, .Lfinished\compat
 
         /* The access is done, and do_trap_vpmu() does what it left. */
         skip_instruction
         rewind
-        b       guest_vpmu_work
+        b       \work
 
-.Lstart_again:
+.Lstart_again\compat:
         rewind
-.Lslowpath:
-        b       guest_sync_slowpath
+.Lslowpath\compat:
+        b       \slow
 
-.Lnot_crn14:
+.Lnot_crn14\compat:
         cmp     x0, #9
-        b.eq    .Lpmu_register
-        b       guest_sync_slowpath
+        b.eq    .Lpmu_register\compat
+        b       \slow
 
 #ifdef CONFIG_ARM_SSBD
 /*
  * Xen always runs with the SSBD mitigation.  If this guest has turned it off,
  * the full path has the firmware turn it on and off again.
  */
-.Lcheck_ssbd:
+.Lcheck_ssbd\compat:
         ldr     w0, [sp, #CPUINFO_flags - FRAME]
         tbnz    w0, #CPUINFO_WORKAROUND_2_FLAG_SHIFT, 1f
         ldr_this_cpu x0, ssbd_callback_required, x1
-        cbnz    x0, guest_sync_slowpath
+        cbnz    x0, \slow
         mrs     x1, esr_el2
 1:      ldr     x0, [sp, #CPUINFO_vpmu - FRAME]
-        b       .Lssbd_is_on
+        b       .Lssbd_is_on\compat
 #endif
+        .endm
+
+/*
+ * Any synchronous exception from AArch64 that is not an HVC.
+ *
+ * x1: ESR_EL2.EC.  The guest's x0 and x1 are saved in its frame.
+ */
+ENTRY(vpmu_guest_sync)
+        cmp     x1, #HSR_EC_SYSREG
+        b.ne    guest_sync_slowpath
+        serve   0, vpmu_arm_sysreg, guest_sync_slowpath, guest_vpmu_work
 ENDPROC(vpmu_guest_sync)
+
+/* Any synchronous exception from AArch32. */
+ENTRY(vpmu_guest_sync_compat)
+        stp     x0, x1, [sp, #-FRAME]
+        mrs     x1, esr_el2
+        lsr     x0, x1, #HSR_EC_SHIFT
+        cmp     x0, #HSR_EC_CP15_32
+        b.ne    .Lcompat_slowpath
+
+        /* Conditions and IT blocks are left to the full path. */
+        mrs     x0, spsr_el2
+        tst     x0, #PSR_IT_HIGH
+        b.ne    .Lcompat_slowpath
+        tst     x0, #PSR_IT_LOW
+        b.ne    .Lcompat_slowpath
+        tbz     x1, #ISS_CV_BIT, .Lunconditional
+        ubfx    x0, x1, #ISS_COND_SHIFT, #4
+        cmp     x0, #COND_ALWAYS
+        b.ne    .Lcompat_slowpath
+.Lunconditional:
+        serve   1, vpmu_arm_cp15_32, .Lcompat_slowpath, .Lcompat_work
+
+.Lcompat_slowpath:
+        ldp     x0, x1, [sp, #-FRAME]
+        b       guest_sync_compat_slowpath
+
+.Lcompat_work:
+        ldp     x0, x1, [sp, #-FRAME]
+        b       guest_vpmu_work_compat
+ENDPROC(vpmu_guest_sync_compat)

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Reads Xen's stack and a guest's, from an interrupt, for call chains. */
+#include <xen/domain_page.h>
+#include <xen/kernel.h>
+#include <xen/mm.h>
+
+#include <asm/regs.h>
+
+#include "private.h"
+
+#define VA_UPPER_BIT BIT(55, ULL)
+
+/* The outermost record holds the guest's frame pointer, which is anything. */
+static bool read_xen(void *context, uint64_t address, uint64_t *word)
+{
+    const struct cpu_user_regs *regs = context;
+    bool in_stack = address >= (regs->sp & ~(sizeof(*word) - 1)) &&
+                    address < (vaddr_t)guest_cpu_user_regs();
+
+    if ( !in_stack &&
+         !(IS_ENABLED(CONFIG_ARM_32) && is_kernel_text((vaddr_t)address)) )
+        return false;
+
+    *word = *(const uint64_t *)(vaddr_t)address;
+
+    return true;
+}
+
+unsigned int vpmu_xen_callers(const struct cpu_user_regs *regs, uint64_t *out,
+                              unsigned int room)
+{
+    unsigned int depth = 0, found;
+
+#ifdef CONFIG_ARM_64
+    found =
+        vpmu_arm_walk_stack(regs->fp, false, read_xen, (void *)regs, out, room);
+#else
+    const struct vpmu_arm_frame32 start = {regs->fp, regs->sp, regs->lr};
+
+    found = vpmu_arm_walk_stack32(&start, read_xen, (void *)regs, out, room);
+#endif
+
+    while ( depth < found && is_kernel_text((vaddr_t)out[depth]) )
+        depth++;
+
+    return depth;
+}
+
+struct guest_memory {
+    uint64_t half; /* VA_UPPER_BIT of its addresses. */
+    vaddr_t page;  /* The last that was translated, */
+    void *mapping; /* or NULL. */
+};
+
+static void unmap_guest(struct guest_memory *memory)
+{
+    if ( memory->mapping )
+        UNMAP_DOMAIN_PAGE(memory->mapping);
+}
+
+/*
+ * No lock can be taken here, so this is the hardware's translation or nothing,
+ * and holds no reference.  If the guest frees the page at this moment, a word
+ * of it is still read safely through Xen's own mapping.  Only the guest's own
+ * RAM is read: never a device, or a page that another domain has granted it.
+ */
+static bool read_guest(void *context, uint64_t address, uint64_t *word)
+{
+    struct guest_memory *memory = context;
+
+    if ( !memory->mapping || (address & PAGE_MASK) != memory->page )
+    {
+        paddr_t maddr;
+        mfn_t mfn;
+
+        unmap_guest(memory);
+        memory->page = address & PAGE_MASK;
+        if ( (address & VA_UPPER_BIT) != memory->half ||
+             gvirt_to_maddr(memory->page, &maddr, GV2M_READ) )
+            return false;
+
+        mfn = maddr_to_mfn(maddr);
+        if ( !mfn_valid(mfn) ||
+             page_get_owner(mfn_to_page(mfn)) != current->domain )
+            return false;
+
+        memory->mapping = map_domain_page(mfn);
+    }
+
+    *word =
+        read_atomic((const uint64_t *)(memory->mapping + PAGE_OFFSET(address)));
+
+    return true;
+}
+
+static unsigned int walk_aarch32(const struct cpu_user_regs *regs,
+                                 struct guest_memory *memory, uint64_t *out,
+                                 unsigned int room)
+{
+    bool banked = psr_mode(regs->cpsr, PSR_MODE_SVC);
+    const struct vpmu_arm_frame32 start = {
+        .fp = regs->cpsr & PSR_THUMB ? regs->r7 : regs->r11,
+        .sp = banked ? regs->sp_svc : regs->sp_usr,
+        .lr = banked ? regs->lr_svc : regs->lr_usr,
+    };
+
+    /* The other modes are those of exception vectors. */
+    if ( !banked && !psr_mode(regs->cpsr, PSR_MODE_USR) &&
+         !psr_mode(regs->cpsr, PSR_MODE_SYS) )
+        return 0;
+
+    return vpmu_arm_walk_stack32(&start, read_guest, memory, out, room);
+}
+
+static unsigned int walk(const struct cpu_user_regs *regs,
+                         struct guest_memory *memory, uint64_t *out,
+                         unsigned int room)
+{
+#ifdef CONFIG_ARM_64
+    if ( !regs_mode_is_32bit(regs) )
+    {
+        bool kernel = !regs_mode_is_user(regs);
+
+        /* At a kernel's entry and exit, the frame pointer is the user's. */
+        memory->half = kernel ? regs->pc & VA_UPPER_BIT : 0;
+
+        /* A kernel's chain goes from its interrupt stack on to the task's. */
+        return vpmu_arm_walk_stack(regs->fp, kernel, read_guest, memory, out,
+                                   room);
+    }
+#endif
+
+    return walk_aarch32(regs, memory, out, room);
+}
+
+unsigned int vpmu_guest_callers(const struct cpu_user_regs *regs, uint64_t *out,
+                                unsigned int room)
+{
+    struct guest_memory memory = {};
+    unsigned int depth = walk(regs, &memory, out, room);
+
+    unmap_guest(&memory);
+
+    return depth;
+}
