@@ -4,7 +4,7 @@
   <memory unit='MiB'>$memory_mib</memory>
   <vcpu>1</vcpu>
   <os>
-    <type arch='aarch64' machine='xenpv'>linux</type>
+    <type arch='$arch' machine='xenpv'>linux</type>
     <kernel>/boot/vmlinuz</kernel>
     <initrd>/boot/guest.cpio</initrd>
     <cmdline>$cmdline</cmdline>

@@ -13,10 +13,11 @@ from .machine import Machine, Xen
 def run(steps: perf.Steps, variant: xen.Variant = xen.Variant.VPMU,
         overlay: Path | None = None, machine: Machine = Machine()) -> perf.Steps:
     """Boot dom0, with the archive `overlay` over its root, and return what each step printed."""
-    dom0 = toolstack.dom0(linux.script(steps), counters=6)
+    dom0 = toolstack.dom0(linux.script(steps), counters=machine.counters, arch=machine.arch)
     if overlay:
         dom0 = dataclasses.replace(dom0, initrd=[*dom0.initrd, overlay])
-    return linux.outputs(qemu.boot(Xen(xen.build(variant).image, dom0), machine, timeout=900))
+    system = Xen(xen.build(variant, machine.arch).image, dom0)
+    return linux.outputs(qemu.boot(system, machine, timeout=900))
 
 
 def probe(guest: str) -> str:
@@ -32,7 +33,7 @@ def xl_create(name: str, setting: str) -> str:
 
 def event_counters(probed: str) -> int | None:
     """None without a PMU. Linux's own number includes the cycle counter."""
-    found = re.search(r"armv8_pmuv3 PMU driver, (\d+) counters available", probed)
+    found = re.search(r"armv\w+ PMU driver, (\d+) counters available", probed)
     return int(found[1]) - 1 if found else None
 
 

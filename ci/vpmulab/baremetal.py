@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import cache, qemu
+from .arch import ARM64, Arch
 from .host import JOBS, REPO, LabError, run, tail
 from .machine import Domain, Machine, System, domains
 
@@ -23,15 +24,15 @@ class Report:
 
 
 @functools.cache
-def image() -> Path:
-    """The arm64 Image. Its symbols are beside it, in guest.elf."""
+def image(arch: Arch) -> Path:
+    """The kernel's image. Its symbols are beside it, in guest.elf."""
     inputs = [Path(__file__), *cache.files_under(SOURCE, REPO / "hv/xen/abi"),
               REPO / "vpmu/include/vpmu/ring.h"]
-    return cache.entry("baremetal-arm64", inputs, _compile) / "Image"
+    return cache.entry(f"baremetal-{arch.name}", inputs, lambda out: _compile(arch, out)) / "Image"
 
 
-def guest(cmdline: str, counters: int | None = None, vcpus: int = 1) -> Domain:
-    return Domain(image(), cmdline=cmdline, counters=counters, vcpus=vcpus, memory_mib=64,
+def guest(cmdline: str, counters: int | None = None, vcpus: int = 1, arch: Arch = ARM64) -> Domain:
+    return Domain(image(arch), cmdline=cmdline, counters=counters, vcpus=vcpus, memory_mib=64,
                   done="^end$")
 
 
@@ -61,9 +62,9 @@ def parse(output: str) -> Report:
     return report
 
 
-def _compile(out: Path) -> None:
+def _compile(arch: Arch, out: Path) -> None:
     build = out / "build"
-    run("meson", "setup", "--cross-file", SOURCE / "arm64/cross.ini", build, SOURCE)
+    run("meson", "setup", "--cross-file", SOURCE / arch.name / "cross.ini", build, SOURCE)
     run("meson", "compile", "-C", build, f"-j{JOBS}")
     for name in ("Image", "guest.elf"):
         (build / name).rename(out / name)

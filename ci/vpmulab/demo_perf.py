@@ -55,8 +55,7 @@ def disagreements(bare: perf.Steps, guest: perf.Steps) -> list[str]:
     return [problem for problem, holds in checks.items() if not holds]
 
 
-def run() -> list[str]:
-    machine = Machine()
+def run(machine: Machine) -> list[str]:
     print(f"Debian's kernel and perf, unmodified, on one emulated {machine.cpu}.", flush=True)
     say("running perf on the bare machine")
     bare_runs = [perf.run_bare(workload.steps(), machine) for workload in perf.WORKLOADS]

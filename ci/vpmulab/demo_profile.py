@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from . import cache, perf, rootfs, xen
+from .arch import ARM64, Arch
 from .host import BUILD, REPO
 
 FLAME_GRAPH = BUILD / "flamegraph.svg"
@@ -35,9 +36,9 @@ SHOWN = {
 STEPS = {**SHOWN, "export": "gzip <flamegraph.svg | base64"}
 
 
-def xen_symbols() -> Path:
+def xen_symbols(arch: Arch = ARM64) -> Path:
     """An archive for dom0's root, with xen-syms where Xen's `make install` puts it."""
-    hypervisor = xen.build()
+    hypervisor = xen.build(arch=arch)
 
     def build(out: Path) -> None:
         header = (hypervisor.tree / "xen/include/xen/compile.h").read_text()

@@ -1,14 +1,29 @@
 # SPDX-License-Identifier: MIT
-"""Describes Xen's domains in the board's device tree."""
+"""Describes the PMU and Xen's domains in the board's device tree."""
 
+import struct
 from pathlib import Path
 
 import libfdt
 
-from .machine import Domain, Xen, domains
+from .machine import Domain, Machine, Xen, domains
 
 FIRST_MODULE = 0x5000_0000  # Above where QEMU puts Xen and the device tree.
 MODULE_ALIGNMENT = 2 << 20
+PMU_PPI = 7
+
+
+def describe_pmu(board: bytes, machine: Machine) -> bytes:
+    """QEMU leaves the node empty on ARMv7."""
+    fdt = libfdt.Fdt(board)
+    node = fdt.path_offset("/pmu", libfdt.QUIET_NOTFOUND)
+    if node < 0 or fdt.first_property_offset(node, libfdt.QUIET_NOTFOUND) >= 0:
+        return board
+    fdt.resize(len(board) + 256)
+    fdt.setprop_str(node, "compatible", f"arm,{machine.cpu}-pmu")
+    ppi, level_high, cpu_mask = 1, 4, (1 << machine.cpus) - 1
+    fdt.setprop(node, "interrupts", struct.pack(">3I", ppi, PMU_PPI, cpu_mask << 8 | level_high))
+    return bytes(fdt.as_bytearray())
 
 
 class BootTree:

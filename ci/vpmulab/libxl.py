@@ -6,44 +6,47 @@ import shutil
 from pathlib import Path
 
 from . import cache, sysroot, xen
+from .arch import Arch
 from .host import JOBS, run
 
 SONAME = "libxenlight.so.4.17"
 
 # The paths that libxl has built in are those of Debian's package.
-CONFIGURE = [f"--host={sysroot.TRIPLET}", "--prefix=/usr", "--sysconfdir=/etc",
-             "--localstatedir=/var", "--with-libexec-leaf-dir=xen-4.17",
+CONFIGURE = ["--prefix=/usr", "--sysconfdir=/etc", "--localstatedir=/var",
+             "--with-libexec-leaf-dir=xen-4.17",
              "--with-system-qemu=/usr/libexec/xen-qemu-system-i386",
              "--disable-golang", "--disable-ocamltools"]
 
 
 @functools.cache
-def build() -> Path:
+def build(arch: Arch) -> Path:
     # Of the hypervisor's patches libxl needs only the first, which has the public headers.
     patches = [*xen.PORT.glob("patches/0001-*.patch"), *sorted(xen.PORT.glob("libxl/*.patch"))]
-    inputs: list[str | Path] = [xen.source().parent.name, sysroot.key(), Path(__file__), *patches]
-    return cache.entry("libxl-arm64", inputs, lambda out: _compile(patches, out)) / SONAME
+    inputs: list[str | Path] = [xen.source().parent.name, sysroot.key(arch), Path(__file__),
+                                *patches]
+    return cache.entry(f"libxl-{arch.name}", inputs,
+                       lambda out: _compile(arch, patches, out)) / SONAME
 
 
-def _compile(patches: list[Path], out: Path) -> None:
+def _compile(arch: Arch, patches: list[Path], out: Path) -> None:
     tree = out / "tree"
     run("cp", "-a", xen.source(), tree)
     for patch in patches:
         run("patch", "--strip=1", "--input", patch, cwd=tree)
 
     def in_tools(*command: str) -> None:
-        run(*command, cwd=tree / "tools", env=sysroot.environment())
+        run(*command, cwd=tree / "tools", env=sysroot.environment(arch))
 
     # Debian's source comes without what autoconf generates.
     for helper in ("config.guess", "config.sub"):
         shutil.copy(Path("/usr/share/misc") / helper, tree)
     in_tools("autoconf")
     in_tools("autoheader")
-    in_tools("./configure", *CONFIGURE)
+    in_tools("./configure", f"--host={arch.triplet}", *CONFIGURE)
 
     # Unoptimised, it builds in seconds; its work is all in hypercalls and XenStore.
-    make = ["make", "-s", f"-j{JOBS}", "XEN_TARGET_ARCH=arm64", "debug=n",
-            f"CC={sysroot.environment()['CC']}", "EXTRA_CFLAGS_XEN_TOOLS=-O0"]
+    make = ["make", "-s", f"-j{JOBS}", f"XEN_TARGET_ARCH={arch.name}", "debug=n",
+            f"CC={sysroot.environment(arch)['CC']}", "EXTRA_CFLAGS_XEN_TOOLS=-O0"]
     in_tools(*make, "-C", "include")
     # Link with Debian's builds of Xen's other libraries, not with the tree's.
     in_tools(*make, "-C", "libs/light", "xenlibs-ldlibs=$(addprefix -lxen,$(1))", SONAME)

@@ -15,6 +15,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from . import rootfs
+from .arch import ARM64, Arch
 from .console import Console
 from .host import LabError, tail
 from .machine import Domain
@@ -41,7 +42,7 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
 
 def domain(command: Sequence[str] | str, *, dom0: bool = False, counters: int | bytes | None = None,
            vcpus: int = 1, memory_mib: int = 256, share: Path | None = None,
-           root: Sequence[Path] = ()) -> Domain:
+           root: Sequence[Path] = (), arch: Arch = ARM64) -> Domain:
     """Linux that runs a command, given as words or as a shell script; if empty, a shell.
 
     `root` replaces the archive with busybox and perf. Its /etc/lab.d/* run before the command.
@@ -55,8 +56,8 @@ def domain(command: Sequence[str] | str, *, dom0: bool = False, counters: int | 
         script = command if isinstance(command, str) else f"exec {shlex.join(command)}"
         (tree / "job").write_text(f"{script}\n", errors="surrogateescape")
     rootfs.pack(tree, folder / "job.cpio")
-    initrd = [*(root or [rootfs.perf_root()]), rootfs.lab_programs(), folder / "job.cpio"]
-    return Domain(rootfs.kernel(), initrd, DOM0_CMDLINE if dom0 else CMDLINE, vcpus=vcpus,
+    initrd = [*(root or [rootfs.perf_root(arch)]), rootfs.lab_programs(arch), folder / "job.cpio"]
+    return Domain(rootfs.kernel(arch), initrd, DOM0_CMDLINE if dom0 else CMDLINE, vcpus=vcpus,
                   memory_mib=memory_mib, done=DONE, counters=counters)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .arch import ARM32, ARM64, Arch
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -18,13 +20,22 @@ class Machine:
     el3: bool = False
     pmu: bool = True
     qemu_arguments: Sequence[str] = ()
+    arch: Arch = ARM64
+
+    @property
+    def counters(self) -> int:
+        """The event counters that every model has, apart from one."""
+        return 4 if self.cpu == "cortex-a7" else 6
+
+
+ARMV7 = Machine("cortex-a15", gic=2, arch=ARM32)
 
 
 @dataclass(frozen=True)
 class Domain:
     """A kernel to run: on the bare machine, as dom0 or as a dom0less domU."""
 
-    kernel: Path  # An arm64 Image.
+    kernel: Path  # An arm64 Image or a zImage.
     initrd: Sequence[Path] = ()  # Archives, which are joined.
     cmdline: str = ""
     vcpus: int = 1  # The bare machine has Machine.cpus instead.

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from . import linux, qemu, xen
+from .arch import Arch
 from .machine import Machine, Xen
 
 PERIOD = 100_000
@@ -54,20 +55,21 @@ Steps = Mapping[str, str]  # Shell commands by name, or what they printed.
 
 
 def run_bare(steps: Steps, machine: Machine) -> Steps:
-    return linux.outputs(qemu.boot(linux.domain(linux.script(steps)), machine))
+    return linux.outputs(qemu.boot(linux.domain(linux.script(steps), arch=machine.arch), machine))
 
 
 def run_together(jobs: Sequence[tuple[Workload, Steps]], machine: Machine,
-                 variant: xen.Variant = xen.Variant.VPMU) -> list[Steps]:
-    """Run each job in a guest of its own, all at once."""
+                 variant: xen.Variant = xen.Variant.VPMU,
+                 arches: Sequence[Arch] = ()) -> list[Steps]:
+    """Run each job in a guest of its own, all at once. By default they are of the host's width."""
     guests = []
-    for workload, steps in jobs:
+    for (workload, steps), arch in zip(jobs, arches or [machine.arch] * len(jobs), strict=True):
         # Whoever finishes first must stay a busy neighbour, with its counters running.
         stay_busy = {"stay busy": f"perf stat workload {workload.name} 1000000 >/dev/null 2>&1 &"}
         guests.append(linux.domain(linux.script({**steps, **stay_busy}),
-                                   counters=workload.counters))
-    console = qemu.boot(Xen(xen.build(variant).image, domus=guests, cmdline=ONE_MS_SLICES), machine,
-                        timeout=900)
+                                   counters=min(workload.counters, machine.counters), arch=arch))
+    console = qemu.boot(Xen(xen.build(variant, machine.arch).image, domus=guests,
+                            cmdline=ONE_MS_SLICES), machine, timeout=900)
     return [linux.outputs(console, domid) for domid, _ in enumerate(guests, start=1)]
 
 

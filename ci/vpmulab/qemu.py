@@ -12,8 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from .arch import ARM32
 from .console import Console
-from .devicetree import BootTree
+from .devicetree import BootTree, describe_pmu
 from .host import LabError, run, tail
 from .machine import Domain, Machine, System, Xen, domains
 
@@ -76,8 +77,8 @@ def _start(system: System, machine: Machine,
            interactive: bool) -> Iterator["subprocess.Popen[bytes]"]:
     with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
         board = _board(system, machine, interactive)
-        command = [*board, *_payload(system, board, Path(folder)), *machine.qemu_arguments,
-                   "-serial", "mon:stdio" if interactive else "stdio"]
+        command = [*board, *_payload(system, machine, board, Path(folder)),
+                   *machine.qemu_arguments, "-serial", "mon:stdio" if interactive else "stdio"]
         # The kernel ends QEMU even if this process is killed outright.
         with subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command],
                               stdin=None if interactive else subprocess.DEVNULL,
@@ -96,11 +97,14 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
     on_xen = isinstance(system, Xen)
     memory = sum(domain.memory_mib for domain in domains(system).values())
     command = [
-        "qemu-system-aarch64", "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
+        f"qemu-system-{machine.arch.family}", "-nodefaults", "-display", "none", "-nic", "none",
+        "-no-reboot",
         "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen)},"
               f"secure={switch(machine.el3)},dtb-randomness=off",
         "-cpu", f"{machine.cpu},cntfrq=1000000000,pmu={switch(machine.pmu)}",
         "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]
+    if machine.arch is ARM32:
+        command += ["-M", "highmem=off"]  # Or dom0 hangs.
     if machine.icount:
         # Skipping idle time would make the clock race while a person thinks.
         command += ["-icount", f"shift=0,sleep={switch(interactive)}",
@@ -108,15 +112,16 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
     return command
 
 
-def _payload(system: System, board: list[str], folder: Path) -> list[str]:
+def _payload(system: System, machine: Machine, board: list[str], folder: Path) -> list[str]:
     initrds = {domid: _join_initrd(domain, folder / f"initrd{domid}")
                for domid, domain in domains(system).items() if domain.initrd}
-    if isinstance(system, Domain):
-        initrd = ["-initrd", str(initrds[0])] if initrds else []
-        return ["-kernel", str(system.kernel), "-append", system.cmdline, *initrd]
-
     dtb = folder / "board.dtb"
     run(*board, "-M", f"dumpdtb={_option_value(dtb)}")
+    dtb.write_bytes(describe_pmu(dtb.read_bytes(), machine))
+    if isinstance(system, Domain):
+        initrd = ["-initrd", str(initrds[0])] if initrds else []
+        return ["-kernel", str(system.kernel), "-dtb", str(dtb), "-append", system.cmdline, *initrd]
+
     tree = BootTree(dtb.read_bytes(), system, initrds)
     dtb.write_bytes(tree.blob())
     arguments = ["-kernel", str(system.image), "-dtb", str(dtb)]

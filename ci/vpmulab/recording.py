@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import rootfs
+from .arch import ARM64, Arch
 from .host import run
-from .xen import CROSS_COMPILE
 
 FILE = "/tmp/perf.data"
 RECORD = f"vpmuctl record --json -o {FILE}"
@@ -61,10 +61,10 @@ def read(output: str) -> Recording:
                      samples, report)
 
 
-def functions(program: Path) -> Callable[[int], str | None]:
+def functions(program: Path, arch: Arch = ARM64) -> Callable[[int], str | None]:
     """A way to name the function of an ELF file that holds an address."""
     rows = [line.split() for line in
-            run(f"{CROSS_COMPILE}nm", "--numeric-sort", "--print-size", program).splitlines()]
+            run(arch.tool("nm"), "--numeric-sort", "--print-size", program).splitlines()]
     table = [(int(row[0], 16), int(row[1], 16), row[3].partition(".")[0])
              for row in rows if len(row) == 4 and row[2] in "tT"]
 
@@ -75,6 +75,6 @@ def functions(program: Path) -> Callable[[int], str | None]:
     return name
 
 
-def guest_functions(program: str) -> Callable[[int], str | None]:
+def guest_functions(program: str, arch: Arch = ARM64) -> Callable[[int], str | None]:
     """The same for a program of guest/linux/."""
-    return functions(rootfs.lab_programs().parent / "tree/usr/bin" / program)
+    return functions(rootfs.lab_programs(arch).parent / "tree/usr/bin" / program, arch)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Debian's arm64 kernel, and the parts of an initramfs."""
+"""Debian's kernel, and the parts of an initramfs."""
 
 import functools
 import re
@@ -8,32 +8,34 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from . import apt, cache
+from .arch import ARM64, Arch
 from .host import REPO, LabError, run
-from .xen import CROSS_COMPILE
-
-ARCHITECTURE = "arm64"
-LIBRARY_FOLDERS = ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu", "lib", "usr/lib"]
-LOADER = "lib/ld-linux-aarch64.so.1"
 
 GUEST = REPO / "guest/linux"
-# Frame pointers everywhere, for perf record -g.
-GUEST_CFLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror",
-                "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer",
-                "-fno-optimize-sibling-calls"]
+
+
+def guest_cflags(arch: Arch) -> list[str]:
+    """With frame pointers everywhere, for perf record -g."""
+    return ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror",
+            "-fno-omit-frame-pointer", *arch.frame_flags, "-fno-optimize-sibling-calls"]
+
+
+def guest_sources(arch: Arch) -> list[Path]:
+    return sorted([*GUEST.glob("*.c"), *GUEST.glob(f"{arch.name}/*.c")])
 
 
 @functools.cache
-def kernel_package() -> Path:
+def kernel_package(arch: Arch = ARM64) -> Path:
     """Debian's kernel package, unpacked: boot/ and lib/modules/."""
     def build(out: Path) -> None:
-        versioned = apt.dependencies(ARCHITECTURE, "linux-image-arm64")
-        apt.extract(ARCHITECTURE, versioned, out / "root", with_dependencies=False)
+        versioned = apt.dependencies(arch.debian, f"linux-image-{arch.kernel_flavour}")
+        apt.extract(arch.debian, versioned, out / "root", with_dependencies=False)
 
-    return cache.entry("linux-arm64", [apt.SUITE], build) / "root"
+    return cache.entry(f"linux-{arch.name}", [apt.SUITE], build) / "root"
 
 
-def kernel() -> Path:
-    return next(kernel_package().glob("boot/vmlinuz-*"))
+def kernel(arch: Arch = ARM64) -> Path:
+    return next(kernel_package(arch).glob("boot/vmlinuz-*"))
 
 
 def pack(tree: Path, archive: Path) -> None:
@@ -43,19 +45,19 @@ def pack(tree: Path, archive: Path) -> None:
         "-O", archive, cwd=tree, stdin="".join(f"{name}\0" for name in sorted(names)))
 
 
-def copy_programs(source: Path, programs: Iterable[str], tree: Path) -> None:
+def copy_programs(arch: Arch, source: Path, programs: Iterable[str], tree: Path) -> None:
     """Copy programs, named by their paths in the root `source`, and the libraries they load."""
     for name in programs:
         if (tree / name).exists():
             continue
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(_resolve(source, name), tree / name)
-        copy_libraries(source, tree / name, tree)
+        copy_libraries(arch, source, tree / name, tree)
 
 
-def copy_libraries(source: Path, program: Path, tree: Path) -> None:
+def copy_libraries(arch: Arch, source: Path, program: Path, tree: Path) -> None:
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", program))
-    copy_programs(source, [_find_library(source, library) for library in needed], tree)
+    copy_programs(arch, source, [_find_library(arch, source, library) for library in needed], tree)
 
 
 def _resolve(root: Path, name: str) -> Path:
@@ -66,37 +68,37 @@ def _resolve(root: Path, name: str) -> Path:
     return path
 
 
-def _find_library(root: Path, library: str) -> str:
-    for folder in LIBRARY_FOLDERS:
+def _find_library(arch: Arch, root: Path, library: str) -> str:
+    for folder in (f"lib/{arch.triplet}", f"usr/lib/{arch.triplet}", "lib", "usr/lib"):
         if _resolve(root, f"{folder}/{library}").exists():
             return f"{folder}/{library}"
     raise LabError(f"no package in {root} provides {library}")
 
 
 @functools.cache
-def perf_root() -> Path:
+def perf_root(arch: Arch = ARM64) -> Path:
     """An archive with Debian's busybox and perf."""
     def build(out: Path) -> None:
-        apt.extract(ARCHITECTURE, ["busybox", "linux-perf"], out / "all")
-        copy_programs(out / "all", [LOADER, "bin/busybox", "usr/bin/perf"], out / "tree")
+        apt.extract(arch.debian, ["busybox", "linux-perf"], out / "all")
+        copy_programs(arch, out / "all", [arch.loader, "bin/busybox", "usr/bin/perf"], out / "tree")
         pack(out / "tree", out / "root.cpio")
         shutil.rmtree(out / "all")
         shutil.rmtree(out / "tree")
 
-    return cache.entry("perf-root-arm64", [apt.SUITE, Path(__file__)], build) / "root.cpio"
+    return cache.entry(f"perf-root-{arch.name}", [apt.SUITE, Path(__file__)], build) / "root.cpio"
 
 
 @functools.cache
-def lab_programs() -> Path:
+def lab_programs(arch: Arch = ARM64) -> Path:
     """An archive with guest/linux/: /init, and a program in /usr/bin for each C file."""
     def build(out: Path) -> None:
         programs = out / "tree/usr/bin"
         programs.mkdir(parents=True)
-        for source in GUEST.glob("*.c"):
-            run(f"{CROSS_COMPILE}gcc", *GUEST_CFLAGS, "-static", "-o", programs / source.stem,
+        for source in guest_sources(arch):
+            run(arch.tool("gcc"), *guest_cflags(arch), "-static", "-o", programs / source.stem,
                 source)
         shutil.copy(GUEST / "init", out / "tree")
         pack(out / "tree", out / "programs.cpio")
 
-    inputs = [Path(__file__), *cache.files_under(GUEST)]
-    return cache.entry("programs-arm64", inputs, build) / "programs.cpio"
+    inputs = [Path(__file__), Path(__file__).with_name("arch.py"), *cache.files_under(GUEST)]
+    return cache.entry(f"programs-{arch.name}", inputs, build) / "programs.cpio"

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from . import apt, cache, rootfs
+from .arch import ARM64
 from .host import run
-from .xen import CROSS_COMPILE
 
 SOURCES = rootfs.GUEST / "smp"
 XEN_LIBRARIES = ["ctrl", "call", "devicemodel", "foreignmemory", "evtchn", "gnttab", "toolcore",
@@ -19,13 +19,13 @@ def _release() -> str:
 
 
 def _headers_name(flavour: str) -> str:
-    return f"linux-headers-{_release().removesuffix(rootfs.ARCHITECTURE)}{flavour}"
+    return f"linux-headers-{_release().removesuffix(ARM64.kernel_flavour)}{flavour}"
 
 
 def development_root() -> Path:
     def build(out: Path) -> None:
-        packages = [_headers_name(rootfs.ARCHITECTURE), _headers_name("common"), "libxen-dev"]
-        apt.extract(rootfs.ARCHITECTURE, packages, out / "root", with_dependencies=False)
+        packages = [_headers_name(ARM64.kernel_flavour), _headers_name("common"), "libxen-dev"]
+        apt.extract(ARM64.debian, packages, out / "root", with_dependencies=False)
         series = ".".join(_release().split(".")[:2])
         apt.extract(apt.native_architecture(), [f"linux-kbuild-{series}"], out / "root",
                     with_dependencies=False)
@@ -35,11 +35,11 @@ def development_root() -> Path:
 
 def kernel_headers() -> Path:
     """The folder that a module is compiled in."""
-    return development_root() / "usr/src" / _headers_name(rootfs.ARCHITECTURE)
+    return development_root() / "usr/src" / _headers_name(ARM64.kernel_flavour)
 
 
 def program_flags() -> list[str]:
-    return [*rootfs.GUEST_CFLAGS, "-isystem", str(development_root() / "usr/include")]
+    return [*rootfs.guest_cflags(ARM64), "-isystem", str(development_root() / "usr/include")]
 
 
 def _build(out: Path) -> None:
@@ -50,12 +50,12 @@ def _build(out: Path) -> None:
     (module / "Kbuild").write_text("obj-m := swinc.o\n")
     # The headers' own Makefile looks for this one under /usr/src.
     makefile = kernel_headers().with_name(_headers_name("common")) / "Makefile"
-    run("make", "-f", makefile, "ARCH=arm64", f"CROSS_COMPILE={CROSS_COMPILE}", "KCFLAGS=-Werror",
-        f"M={module}", "modules", cwd=kernel_headers())
+    run("make", "-f", makefile, "ARCH=arm64", f"CROSS_COMPILE={ARM64.triplet}-",
+        "KCFLAGS=-Werror", f"M={module}", "modules", cwd=kernel_headers())
     shutil.copy(module / "swinc.ko", tree)
     shutil.copy(next(rootfs.kernel_package().rglob("xen-privcmd.ko")), tree)
-    run(f"{CROSS_COMPILE}gcc", *program_flags(), "-static", "-o", tree / "usr/bin/move_vcpus",
-        SOURCES / "move_vcpus.c", f"-L{development_root()}/usr/lib/aarch64-linux-gnu",
+    run(ARM64.tool("gcc"), *program_flags(), "-static", "-o", tree / "usr/bin/move_vcpus",
+        SOURCES / "move_vcpus.c", f"-L{development_root()}/usr/lib/{ARM64.triplet}",
         *(f"-lxen{name}" for name in XEN_LIBRARIES))
     rootfs.pack(tree, out / "tools.cpio")
 

@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""Debian's arm64 toolstack and libraries, to build against and to fill dom0 from."""
+"""Debian's toolstack and libraries, to build against and to fill dom0 from."""
 
 import functools
 import os
 from pathlib import Path
 
 from . import apt, cache
-from .rootfs import ARCHITECTURE
-from .xen import CROSS_COMPILE, ccache_environment
-
-TRIPLET = CROSS_COMPILE.removesuffix("-")
-LIBRARIES = f"usr/lib/{TRIPLET}"
+from .arch import Arch
+from .xen import ccache_environment
 
 PACKAGES = [
     # To run.
@@ -25,59 +22,63 @@ PACKAGES = [
 ]
 
 
+def libraries(arch: Arch) -> str:
+    return f"usr/lib/{arch.triplet}"
+
+
 @functools.cache
-def path() -> Path:
+def path(arch: Arch) -> Path:
     def build(out: Path) -> None:
-        apt.extract(ARCHITECTURE, PACKAGES, out / "root")
-        _confine_links(out / "root")
+        apt.extract(arch.debian, PACKAGES, out / "root")
+        _confine_links(arch, out / "root")
 
-    return cache.entry("sysroot-arm64", [apt.SUITE, *PACKAGES], build) / "root"
+    return cache.entry(f"sysroot-{arch.name}", [apt.SUITE, *PACKAGES], build) / "root"
 
 
-def _confine_links(root: Path) -> None:
+def _confine_links(arch: Arch, root: Path) -> None:
     """The linker would follow an absolute link to the build machine's own libraries."""
-    for link in (root / LIBRARIES).iterdir():
+    for link in (root / libraries(arch)).iterdir():
         if link.is_symlink() and (target := link.readlink()).is_absolute():
             link.unlink()
             link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
 
 
-def key() -> str:
+def key(arch: Arch) -> str:
     """An input for the cache entries of what is built against the sysroot."""
-    return path().parent.name
+    return path(arch).parent.name
 
 
-def compiler(name: str) -> list[str]:
-    return [f"{CROSS_COMPILE}{name}", f"--sysroot={path()}"]
+def compiler(arch: Arch, name: str) -> list[str]:
+    return [arch.tool(name), f"--sysroot={path(arch)}"]
 
 
-def _pkg_config_folders() -> list[str]:
-    return [f"{path()}/{LIBRARIES}/pkgconfig", f"{path()}/usr/share/pkgconfig"]
+def _pkg_config_folders(arch: Arch) -> list[str]:
+    return [f"{path(arch)}/{libraries(arch)}/pkgconfig", f"{path(arch)}/usr/share/pkgconfig"]
 
 
-def environment() -> dict[str, str]:
+def environment(arch: Arch) -> dict[str, str]:
     """Variables for a build with autoconf and make."""
-    return {**ccache_environment(), "CC": " ".join(compiler("gcc")),
-            "PKG_CONFIG_SYSROOT_DIR": str(path()),
-            "PKG_CONFIG_LIBDIR": ":".join(_pkg_config_folders())}
+    return {**ccache_environment(), "CC": " ".join(compiler(arch, "gcc")),
+            "PKG_CONFIG_SYSROOT_DIR": str(path(arch)),
+            "PKG_CONFIG_LIBDIR": ":".join(_pkg_config_folders(arch))}
 
 
-def meson_cross_file() -> str:
+def meson_cross_file(arch: Arch) -> str:
     return f"""\
 [binaries]
-c = {compiler("gcc")!r}
-cpp = {compiler("g++")!r}
-ar = '{CROSS_COMPILE}ar'
-strip = '{CROSS_COMPILE}strip'
+c = {compiler(arch, "gcc")!r}
+cpp = {compiler(arch, "g++")!r}
+ar = '{arch.triplet}-ar'
+strip = '{arch.triplet}-strip'
 pkgconfig = 'pkg-config'
 
 [properties]
-sys_root = {str(path())!r}
-pkg_config_libdir = {_pkg_config_folders()!r}
+sys_root = {str(path(arch))!r}
+pkg_config_libdir = {_pkg_config_folders(arch)!r}
 
 [host_machine]
 system = 'linux'
-cpu_family = 'aarch64'
-cpu = 'aarch64'
+cpu_family = '{arch.family}'
+cpu = '{arch.uname}'
 endian = 'little'
 """

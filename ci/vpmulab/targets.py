@@ -3,9 +3,11 @@
 
 import argparse
 
-BUILT = ["arm64"]
-PLANNED = ["armv7", "power8", "power9", "ppc970", "mpc7450", "mpc7400", "mpc750", "e500",
-           "ultra3", "niagara1", "niagara2"]
+from .machine import ARMV7, Machine
+
+BUILT = {"arm64": Machine(), "armv7": ARMV7}
+PLANNED = ["power8", "power9", "ppc970", "mpc7450", "mpc7400", "mpc750", "e500", "ultra3",
+           "niagara1", "niagara2"]
 DEFAULT = "arm64"
 
 

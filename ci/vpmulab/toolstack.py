@@ -8,6 +8,7 @@ from pathlib import Path
 from string import Template
 
 from . import cache, libxl, linux, rootfs, sysroot, xen
+from .arch import ARM64, Arch
 from .host import JOBS, REPO, LabError, run
 from .machine import Domain
 
@@ -20,15 +21,14 @@ SHARE_LIMIT_MIB = 48  # A booting guest holds /share twice, and its root may fil
 
 XEN_PROGRAMS = "usr/lib/xen-4.17/bin"
 XEN_COMMANDS = ["xen-init-dom0", "xenconsole", "xenconsoled", "xenstored", "xentop", "xl"]
-# Of libvirt's drivers only Xen's: libvirtd exits if it has QEMU's and finds no QEMU.
-PROGRAMS = [rootfs.LOADER, "usr/sbin/libvirtd", "usr/bin/virsh", "usr/bin/xenstore-ls",
-            "usr/bin/xenstore-read",
-            f"{sysroot.LIBRARIES}/libvirt/connection-driver/libvirt_driver_libxl.so",
+PROGRAMS = ["usr/sbin/libvirtd", "usr/bin/virsh", "usr/bin/xenstore-ls", "usr/bin/xenstore-read",
             *(f"{XEN_PROGRAMS}/{name}" for name in XEN_COMMANDS)]
+# Of libvirt's drivers only Xen's: libvirtd exits if it has QEMU's and finds no QEMU.
+DRIVER = "libvirt/connection-driver/libvirt_driver_libxl.so"
 
 
 def dom0(command: Sequence[str] | str, *, counters: int | None = None, vcpus: int = 1,
-         share: Path | None = None) -> Domain:
+         share: Path | None = None, arch: Arch = ARM64) -> Domain:
     """A dom0 that starts the toolstack, then runs a command as linux.domain does."""
     if share:
         size = sum(file.lstat().st_size for file in cache.files_under(share))
@@ -36,15 +36,17 @@ def dom0(command: Sequence[str] | str, *, counters: int | None = None, vcpus: in
             raise LabError(f"{share} holds {size >> 20} MiB; "
                            f"the guests have room for {SHARE_LIMIT_MIB} MiB")
     return linux.domain(command, dom0=True, counters=counters, vcpus=vcpus, share=share,
-                        memory_mib=DOM0_MEMORY_MIB, root=root())
+                        memory_mib=DOM0_MEMORY_MIB, root=root(arch), arch=arch)
 
 
-def root() -> list[Path]:
+def root(arch: Arch = ARM64) -> list[Path]:
     """The archives of dom0's root, apart so that a change rebuilds only its own."""
-    return [rootfs.perf_root(), _debian_toolstack(), _lab_files(), _guest_image(), _vpmuctl()]
+    return [part(arch) for part in
+            (rootfs.perf_root, _debian_toolstack, _lab_files, _guest_image, _vpmuctl)]
 
 
-def _archive(kind: str, inputs: Iterable[str | Path], fill: Callable[[Path], None]) -> Path:
+def _archive(arch: Arch, kind: str, inputs: Iterable[str | Path],
+             fill: Callable[[Path], None]) -> Path:
     def build(out: Path) -> None:
         tree = out / "tree"
         tree.mkdir()
@@ -52,8 +54,8 @@ def _archive(kind: str, inputs: Iterable[str | Path], fill: Callable[[Path], Non
         rootfs.pack(tree, out / "root.cpio")
         shutil.rmtree(tree)
 
-    common: list[str | Path] = [sysroot.key(), rootfs.kernel().name, Path(__file__)]
-    return cache.entry(f"{kind}-arm64", [*common, *inputs], build) / "root.cpio"
+    common: list[str | Path] = [sysroot.key(arch), rootfs.kernel(arch).name, Path(__file__)]
+    return cache.entry(f"{kind}-{arch.name}", [*common, *inputs], build) / "root.cpio"
 
 
 def _install(file: Path, destination: Path) -> None:
@@ -61,32 +63,36 @@ def _install(file: Path, destination: Path) -> None:
     shutil.copy(file, destination)
 
 
-def _add_modules(names: Iterable[str], tree: Path) -> None:
+def _add_modules(arch: Arch, names: Iterable[str], tree: Path) -> None:
+    package = rootfs.kernel_package(arch)
     for name in names:
-        module = next(rootfs.kernel_package().glob(f"lib/modules/*/kernel/drivers/**/{name}.ko"))
+        module = next(package.glob(f"lib/modules/*/kernel/drivers/**/{name}.ko"))
         _install(module, tree / "lib/modules" / module.name)
 
 
-def _add_program(name: str, tree: Path) -> None:
+def _add_program(arch: Arch, name: str, tree: Path) -> None:
     program = tree / "usr/bin" / name
     program.parent.mkdir(parents=True, exist_ok=True)
-    run(*sysroot.compiler("g++"), "-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror",
+    run(*sysroot.compiler(arch, "g++"), "-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror",
         "-o", program, FILES / f"{name}.cpp", "-lxenvchan", "-lxenstore")
-    rootfs.copy_libraries(sysroot.path(), program, tree)
+    rootfs.copy_libraries(arch, sysroot.path(arch), program, tree)
 
 
 @functools.cache
-def _debian_toolstack() -> Path:
+def _debian_toolstack(arch: Arch) -> Path:
     """Debian's binaries, all unmodified but libxl."""
     def fill(tree: Path) -> None:
-        rootfs.copy_programs(sysroot.path(), PROGRAMS, tree)
-        _install(libxl.build(), tree / sysroot.LIBRARIES / libxl.SONAME)
+        libraries = sysroot.libraries(arch)
+        rootfs.copy_programs(arch, sysroot.path(arch),
+                             [arch.loader, f"{libraries}/{DRIVER}", *PROGRAMS], tree)
+        _install(libxl.build(arch), tree / libraries / libxl.SONAME)
         for name in XEN_COMMANDS:
             (tree / "usr/sbin" / name).symlink_to(f"/{XEN_PROGRAMS}/{name}")
-        _add_modules(["xen-privcmd", "xenfs", "xen-evtchn", "xen-gntdev", "xen-gntalloc"], tree)
-        _install(rootfs.kernel(), tree / "boot/vmlinuz")
+        _add_modules(arch, ["xen-privcmd", "xenfs", "xen-evtchn", "xen-gntdev", "xen-gntalloc"],
+                     tree)
+        _install(rootfs.kernel(arch), tree / "boot/vmlinuz")
 
-    return _archive("toolstack", [libxl.build().parent.name], fill)
+    return _archive(arch, "toolstack", [libxl.build(arch).parent.name], fill)
 
 
 def _definition(template: str, **identity: str) -> str:
@@ -95,45 +101,53 @@ def _definition(template: str, **identity: str) -> str:
 
 
 @functools.cache
-def _lab_files() -> Path:
+def _lab_files(arch: Arch) -> Path:
     def fill(tree: Path) -> None:
         shutil.copytree(FILES / "root", tree, dirs_exist_ok=True)
         shutil.copytree("/lib/terminfo", tree / "lib/terminfo")  # The same on every architecture.
-        _add_program("guest-run", tree)
+        _add_program(arch, "guest-run", tree)
         (tree / "etc/xen/guest.cfg").write_text(_definition("guest.cfg"))
         (tree / "etc/libvirt/libxl").mkdir()
         for name, uuid in GUESTS.items():
             (tree / f"etc/libvirt/libxl/{name}.xml").write_text(
-                _definition("guest.xml", name=name, uuid=uuid))
+                _definition("guest.xml", name=name, uuid=uuid, arch=arch.uname))
 
-    return _archive("dom0-files", [linux.DOM0_CMDLINE, *cache.files_under(FILES)], fill)
+    return _archive(arch, "dom0-files", [linux.DOM0_CMDLINE, *cache.files_under(FILES)], fill)
 
 
 @functools.cache
-def _guest_image() -> Path:
-    """/boot/guest.cpio, the guests' initramfs. Dom0 appends /share to it."""
-    def fill_agent(tree: Path) -> None:
+def _guest_parts(arch: Arch) -> list[Path]:
+    def fill(tree: Path) -> None:
         shutil.copytree(FILES / "guest-root", tree, symlinks=True, dirs_exist_ok=True)
-        _add_program("guest-agent", tree)
-        _add_modules(["xen-evtchn", "xen-gntdev"], tree)
-        rootfs.copy_programs(sysroot.path(), [rootfs.LOADER], tree)
+        _add_program(arch, "guest-agent", tree)
+        _add_modules(arch, ["xen-evtchn", "xen-gntdev"], tree)
+        rootfs.copy_programs(arch, sysroot.path(arch), [arch.loader], tree)
 
-    parts = [rootfs.perf_root(), rootfs.lab_programs(),
-             _archive("guest-agent", cache.files_under(FILES), fill_agent)]
+    return [rootfs.perf_root(arch), rootfs.lab_programs(arch),
+            _archive(arch, "guest-agent", cache.files_under(FILES), fill)]
 
+
+def guest_initrd(arch: Arch) -> bytes:
+    """The root of a guest that answers guest-run."""
+    return b"".join(part.read_bytes() for part in _guest_parts(arch))
+
+
+@functools.cache
+def _guest_image(arch: Arch) -> Path:
+    """/boot/guest.cpio, the guests' initramfs. Dom0 appends /share to it."""
     def fill(tree: Path) -> None:
         (tree / "boot").mkdir()
-        (tree / "boot/guest.cpio").write_bytes(b"".join(part.read_bytes() for part in parts))
+        (tree / "boot/guest.cpio").write_bytes(guest_initrd(arch))
 
-    return _archive("guest-image", [part.parent.name for part in parts], fill)
+    return _archive(arch, "guest-image", [part.parent.name for part in _guest_parts(arch)], fill)
 
 
 @functools.cache
-def _vpmuctl() -> Path:
-    """What `meson install` gives an arm64 host."""
+def _vpmuctl(arch: Arch) -> Path:
+    """What `meson install` gives a host."""
     def fill(tree: Path) -> None:
         cross_file, source, folder = (tree.with_name(name) for name in ("cross", "source", "build"))
-        cross_file.write_text(sysroot.meson_cross_file())
+        cross_file.write_text(sysroot.meson_cross_file(arch))
         # From a copy, so that ccache sees the same paths from every clone.
         shutil.copytree(REPO, source, ignore=shutil.ignore_patterns(".*", "build"), symlinks=True)
         environment = xen.ccache_environment()
@@ -141,10 +155,10 @@ def _vpmuctl() -> Path:
             "-Doptimization=1", "-Dtests=false", folder, source, env=environment)
         run("meson", "compile", "-C", folder, f"-j{JOBS}", "vpmuctl", env=environment)
         run("meson", "install", "-C", folder, "--no-rebuild", "--strip", "--destdir", tree)
-        rootfs.copy_libraries(sysroot.path(), tree / "usr/bin/vpmuctl", tree)
+        rootfs.copy_libraries(arch, sysroot.path(arch), tree / "usr/bin/vpmuctl", tree)
         shutil.rmtree(folder)
         shutil.rmtree(source)
 
     sources = [*sorted(REPO.glob("meson*")), REPO / "vpmu/include/vpmu/ring.h",
                *cache.files_under(REPO / "tools", xen.PORT / "abi")]
-    return _archive("vpmuctl", sources, fill)
+    return _archive(arch, "vpmuctl", sources, fill)

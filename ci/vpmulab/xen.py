@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import apt, cache
+from .arch import ARM64, Arch
 from .host import JOBS, REPO, LabError, run
 
 PORT = REPO / "hv/xen"
-CROSS_COMPILE = "aarch64-linux-gnu-"
 
 
 class Variant(enum.Enum):
@@ -49,17 +49,17 @@ def ccache_environment() -> dict[str, str]:
 
 
 @functools.cache
-def build(variant: Variant = Variant.VPMU) -> Build:
+def build(variant: Variant = Variant.VPMU, arch: Arch = ARM64) -> Build:
     inputs: list[str | Path] = [source().parent.name, Path(__file__)]
     if variant is not Variant.STOCK:
         for path in cache.files_under(REPO / "vpmu", PORT):
             if not path.is_relative_to(PORT / "libxl"):
                 inputs += [str(path.relative_to(REPO)), path]
-    return Build(cache.entry(f"xen-arm64-{variant.value}", inputs,
-                             lambda out: _compile(variant, out / "tree")) / "tree")
+    return Build(cache.entry(f"xen-{arch.name}-{variant.value}", inputs,
+                             lambda out: _compile(variant, arch, out / "tree")) / "tree")
 
 
-def _compile(variant: Variant, tree: Path) -> None:
+def _compile(variant: Variant, arch: Arch, tree: Path) -> None:
     run("cp", "-a", source(), tree)
     settings = ["CONFIG_DEBUG=y" if variant is Variant.DEBUG else "# CONFIG_DEBUG is not set"]
     # For Xen's own call chains. The stock build has them too, so that costs compare.
@@ -69,8 +69,8 @@ def _compile(variant: Variant, tree: Path) -> None:
         settings.append("CONFIG_VPMU=y")
 
     def make(*goals: str) -> None:
-        run("make", "-s", f"-j{JOBS}", "XEN_TARGET_ARCH=arm64", f"CROSS_COMPILE={CROSS_COMPILE}",
-            *goals, cwd=tree / "xen", env=ccache_environment())
+        run("make", "-s", f"-j{JOBS}", f"XEN_TARGET_ARCH={arch.name}",
+            f"CROSS_COMPILE={arch.triplet}-", *goals, cwd=tree / "xen", env=ccache_environment())
 
     config = tree / "xen/.config"
     make("defconfig")

@@ -17,8 +17,16 @@ enum class Level { kKernel, kUser, kUser32 };
 
 namespace arch {
 
+constexpr bool kIs64Bit = sizeof(uintptr_t) == 8;
+constexpr bool is_aarch32(Level level) { return !kIs64Bit || level == Level::kUser32; }
+
+// What one access moves.
+constexpr uint64_t register_bits(Level level = Level::kKernel) {
+  return is_aarch32(level) ? UINT32_MAX : UINT64_MAX;
+}
+
 struct Features {
-  unsigned pmu_version;          // As ID_AA64DFR0_EL1.PMUVer.
+  unsigned pmu_version;          // version::k*, which from PMUv3 on is ID_AA64DFR0_EL1.PMUVer.
   unsigned aarch32_pmu_version;  // ID_DFR0.PerfMon.
   bool el2;
   bool el3;
@@ -33,6 +41,7 @@ void report_id_registers();
 std::span<const Group* const> groups();
 
 // At kernel level, to a register chosen at run time. A write has taken effect on return.
+// PMUv2's counters are reached through PMSELR, which is then put back.
 uint64_t read(Reg reg);
 void write(Reg reg, uint64_t value);
 
@@ -48,7 +57,7 @@ unsigned op1_of(Level level, Reg reg);
 enum class Result {
   kDone,
   kUndefined,
-  kTrapped,    // To the kernel, with the syndrome that describes this very access.
+  kTrapped,    // To an AArch64 kernel, with the syndrome that describes this very access.
   kMalformed,  // An exception with a wrong syndrome, vector, return address or saved state.
 };
 

@@ -25,6 +25,7 @@ struct Tally {
 }  // namespace
 
 uint64_t wanted_switches;
+bool ignore_spsr;
 
 void run_check(const Group& group, const Check& check) {
   tally = {};

@@ -35,6 +35,9 @@ extern const Group kAccess, kBusy, kChain, kCost, kSamplerCost, kCounting, kCpus
 // The world switches that a check waits for; 0 on a CPU that nothing else uses.
 extern uint64_t wanted_switches;
 
+// Set where an emulator loses the SPSR of an AArch32 exception that a hypervisor injects.
+extern bool ignore_spsr;
+
 void run_check(const Group& group, const Check& check);
 
 // Names the case that a loop has reached, for the report of a mismatch.

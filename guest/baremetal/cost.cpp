@@ -10,9 +10,11 @@ namespace guest {
 namespace {
 
 constexpr unsigned kRepeats = 1000;
-constexpr uint64_t kRunning = pmcr::kEnable | pmcr::kLongCycles;
+constexpr uint64_t kRunning = pmcr::kEnable | (arch::kIs64Bit ? pmcr::kLongCycles : 0);
 constexpr uint64_t kSamplePeriod = kBusyLoopInstructions / kRepeats;
-constexpr Reg kCounter = pmevcntr(0);
+// As Linux reaches counter 0 in each execution state.
+constexpr Reg kCounter = arch::kIs64Bit ? pmevcntr(0) : kPmxevcntr;
+constexpr Reg kType = arch::kIs64Bit ? pmevtyper(0) : kPmxevtyper;
 
 template <typename Body>
 [[gnu::noinline]] uint64_t time_loop(Body body) {
@@ -47,8 +49,8 @@ void accesses() {
   measure("write", [] { arch::write<kCounter>(1); });
   // Two events in turn, so that no write leaves the register as it was.
   const auto select_twice = [] {
-    arch::write<pmevtyper(0)>(event::kCycles);
-    arch::write<pmevtyper(0)>(event::kInstructions);
+    arch::write<kType>(event::kCycles);
+    arch::write<kType>(event::kInstructions);
   };
   measure("select", select_twice, 2);
   measure("stop_start", [] { stop_and_start(); });
@@ -61,7 +63,8 @@ void accesses() {
 
 volatile uint64_t samples;
 
-// The nine accesses that Linux makes for one overflow of the cycle counter, with its barriers.
+// The nine accesses that Linux's arm64 driver makes for one overflow of the cycle counter, with its
+// barriers. Its ARMv7 driver makes four of them.
 void take_sample() {
   arch::write<kPmovsclr>(arch::read<kPmovsclr>());
   const uint64_t stopped = arch::read<kPmcr>() & ~pmcr::kEnable;

@@ -79,6 +79,8 @@ void obey(std::string_view word) {
     if (error != std::errc{} || end != value.end()) {
       fail("not a number: ", word);
     }
+  } else if (word == "ignore_spsr") {
+    ignore_spsr = true;
   } else if (!run_named(kGroups, word) && !run_named(arch::groups(), word)) {
     fail("no such group or check: ", word);
   }

@@ -27,8 +27,8 @@ elf = executable('guest.elf', sources, arch_sources,
   cpp_args: arch_args,
   pie: true,
   link_args: ['-nostdlib', '-static-pie', '-Wl,--build-id=none,--no-warn-rwx-segments',
-              '-T', meson.current_source_dir() / arch / 'image.ld'],
-  link_depends: arch / 'image.ld')
+              '-T', meson.current_source_dir() / 'image.ld', '-lgcc'],
+  link_depends: 'image.ld')
 
 custom_target('Image', input: elf, output: 'Image', build_by_default: true,
   command: [find_program('objcopy'), '-O', 'binary', '@INPUT@', '@OUTPUT@'])

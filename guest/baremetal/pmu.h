@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "arch.h"
 
@@ -25,8 +26,16 @@ unsigned counters();
 // One bit for each event counter and for the cycle counter.
 uint64_t all_counters();
 
-// The bits that an event counter holds.
+// The bits of an event counter, and of the cycle counter, that the kernel can reach.
 uint64_t counter_bits();
+constexpr uint64_t kCycleBits = arch::register_bits();
+
+// The bits of PMUSERENR that exist, and the least of them that give what `permission` does.
+uint64_t user_enable_bits();
+uint64_t granting(uint64_t permission);
+
+// PMCEID0 and, above it, PMCEID1, without their extended events. QEMU's ARMv7 cores have neither.
+std::optional<uint64_t> common_events();
 
 // Whether a counter with this filter counts at a Non-secure `level`.
 bool counts_at(Level level, uint64_t filter);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The PMUv3 registers and their fields, from the Arm Architecture Reference Manual.
+// The PMU's registers and their fields, from the Arm Architecture Reference Manual.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,10 @@ struct Reg {
 
   // For reports: one hexadecimal digit a field.
   constexpr unsigned code() const { return crn << 8 | crm << 4 | op2; }
+
+  // In c14: PMEVCNTR<n>, PMEVTYPER<n> and PMCCFILTR, which PMUv2 lacks.
+  constexpr bool is_numbered() const { return crn == 14 && crm >= 8; }
+  constexpr unsigned number() const { return crm % 4 * 8 + op2; }
 
   constexpr bool operator==(const Reg&) const = default;
 };
@@ -52,6 +56,7 @@ constexpr unsigned kCycleIndex = 31;
 constexpr uint64_t kCycleBit = uint64_t{1} << kCycleIndex;
 
 namespace version {
+constexpr unsigned kV2 = 0;
 constexpr unsigned kV3 = 1;
 constexpr unsigned kV3p1 = 4;
 constexpr unsigned kV3p4 = 5;

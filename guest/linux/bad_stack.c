@@ -3,10 +3,15 @@
 // their end. Each has a function of its own, for the samples to be told apart by.
 
 #include <err.h>
-#include <stdint.h>
 #include <sys/mman.h>
 
 enum { SPINS = 10000000, ENORMOUS_DEPTH = 50000 };
+
+#ifdef __aarch64__
+#define FRAME_POINTER "x29"
+#else
+#define FRAME_POINTER "r11"
+#endif
 
 struct frame {
   const struct frame* caller;
@@ -14,17 +19,19 @@ struct frame {
 };
 
 static inline __attribute__((always_inline)) void spin_on(const volatile void* frame) {
-  uint64_t spins = SPINS;
-  uint64_t saved = 0;
+  unsigned long spins = SPINS;
+  unsigned long saved = 0;
+  // clang-format off
   __asm__ volatile(
-      "   mov  %[saved], x29\n"
-      "   mov  x29, %[frame]\n"
+      "   mov  %[saved], " FRAME_POINTER "\n"
+      "   mov  " FRAME_POINTER ", %[frame]\n"
       "1: subs %[spins], %[spins], #1\n"
-      "   b.ne 1b\n"
-      "   mov  x29, %[saved]"
+      "   bne  1b\n"
+      "   mov  " FRAME_POINTER ", %[saved]"
       : [spins] "+&r"(spins), [saved] "+&r"(saved)
       : [frame] "r"(frame)
       : "cc", "memory");
+  // clang-format on
 }
 
 #define PROFILED __attribute__((noinline)) static void

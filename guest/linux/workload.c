@@ -4,7 +4,6 @@
 // world switches. ci/vpmulab/perf.py has the lengths too.
 
 #include <err.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,33 +14,45 @@ enum { STEPS_PER_MILLION = 100, STEP_LOOP = 9990 };
 // Far longer than a step or an interrupt, and shorter than Xen's shortest time slice.
 enum { GAPS_PER_SECOND = 2000 };
 
-static uint64_t gap_ticks;
-static uint64_t gaps;
+#ifdef __aarch64__
+#define READ_FREQUENCY "mrs %0, cntfrq_el0"
+#define READ_CLOCK(name) "mrs %[" name "], cntvct_el0\n"
+#define COUNT_IF_HIGHER "cinc %[gaps], %[gaps], hi\n"
+#else  // The clock's low half is enough.
+#define READ_FREQUENCY "mrc p15, 0, %0, c14, c0, 0"
+#define READ_CLOCK(name) "mrrc p15, 1, %[" name "], %[scratch], c14\n"
+#define COUNT_IF_HIGHER "addhi %[gaps], %[gaps], #1\n"
+#endif
+
+static unsigned long gap_ticks;
+static unsigned long gaps;
 
 // In assembly and without a branch on the time, so that its length never varies.
-static inline __attribute__((always_inline)) void work(uint64_t millions) {
-  uint64_t steps = millions * STEPS_PER_MILLION;
-  uint64_t before = 0;
-  uint64_t now = 0;
-  uint64_t scratch = 0;
+static inline __attribute__((always_inline)) void work(unsigned long millions) {
+  unsigned long steps = millions * STEPS_PER_MILLION;
+  unsigned long before = 0;
+  unsigned long now = 0;
+  unsigned long scratch = 0;
+  // clang-format off
   __asm__ volatile(
-      "   mrs  %[before], cntvct_el0\n"
+      READ_CLOCK("before")
       "1: mov  %[scratch], %[loop]\n"
       "2: subs %[scratch], %[scratch], #2\n"
-      "   b.ne 2b\n"
+      "   bne  2b\n"
       "   isb\n"
-      "   mrs  %[now], cntvct_el0\n"
+      READ_CLOCK("now")
       "   sub  %[scratch], %[now], %[before]\n"
       "   mov  %[before], %[now]\n"
       "   cmp  %[scratch], %[gap]\n"
-      "   cinc %[gaps], %[gaps], hi\n"
+      COUNT_IF_HIGHER
       "   nop\n"
       "   subs %[steps], %[steps], #1\n"
-      "   b.ne 1b"
+      "   bne  1b"
       : [steps] "+r"(steps), [gaps] "+r"(gaps), [before] "+&r"(before), [now] "+&r"(now),
         [scratch] "+&r"(scratch)
       : [loop] "i"(STEP_LOOP), [gap] "r"(gap_ticks)
       : "cc");
+  // clang-format on
 }
 
 // Two of these have the same code, which the compiler must not merge.
@@ -70,7 +81,7 @@ int main(int argc, char** argv) {
   if ((!is_web && strcmp(name, "db") != 0) || rounds < 1)
     errx(2, "usage: workload web|db [ROUNDS]");
 
-  __asm__("mrs %0, cntfrq_el0" : "=r"(gap_ticks));
+  __asm__(READ_FREQUENCY : "=r"(gap_ticks));
   gap_ticks /= GAPS_PER_SECOND;
   while (rounds--)
     is_web ? serve_web() : serve_db();

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The hosts that Linux's perf is tested on."""
+"""The 64-bit hosts that Linux's perf is tested on."""
 
 from vpmulab.machine import Machine
 from vpmulab.xen import Variant

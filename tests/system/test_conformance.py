@@ -6,18 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from vpmulab import xen
+from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
+                         assert_conforms, assert_exact_across_switches, on_xen)
 from vpmulab.baremetal import guest, reports
-from vpmulab.machine import Machine, Xen
+from vpmulab.machine import Machine
 from vpmulab.xen import Variant
 
 CPUS = ["cortex-a57", "neoverse-n1", "max"]
-ARCHITECTURE = "registers counting chain interrupt access operands"
-SWITCHES = 100
-SHORT_TIME_SLICES = "sched=credit sched_credit_tslice_ms=1"
-
 PMUV3P5 = 6
-CHAIN = 0x1E
 
 # The machine, Xen's build, and the guest's event counters.
 HOSTS = {
@@ -28,41 +24,10 @@ HOSTS = {
 }
 on_each_host = pytest.mark.parametrize("machine, variant, counters", HOSTS.values(), ids=HOSTS)
 
-# Where QEMU's own PMU fails a check. Under Xen there are no exceptions.
-BARE_DIFFERENCES = {
-    "it has no CHAIN event": [
-        "chain.advertised", "chain.every_pair", "chain.both_overflow", "chain.long_mode",
-        "chain.ignores_own_filter", "chain.hardware_event", "chain.hardware_interrupt",
-        "chain.many_overflows"],
-    "it stores reserved bits, as the architecture allows": [
-        "registers.control_reserved", "registers.type_reserved"],
-    "an absent counter reads as zero through PMSELR, as the architecture allows": [
-        "registers.indexed_absent"],
-    "an access to the overflow flags does not bring the counters up to date": [
-        "counting.overflow_while_running"],
-    "a write to PMCR does not move the interrupt line": [
-        "interrupt.raised_by_control", "interrupt.withdrawn_by_control",
-        "interrupt.control_toggled_in_handler"],
-    "an AArch32 write clears the upper half of a 64-bit event counter": [
-        "access.aarch32_event_counter"],
-    "a CPU's reset does not lower the interrupt line": ["cpus.comes_on_quiet"],
-}
-
-
-def on_xen(machine, variant, *guests, cmdline=""):
-    return reports(Xen(xen.build(variant).image, domus=guests, cmdline=cmdline), machine)
-
 
 @functools.cache
 def bare_identity(machine):
     return reports(guest("identity"), machine)[0].values
-
-
-def assert_conforms(report, groups, counters, differences=()):
-    assert {name: why for name, why in report.failed.items() if name not in differences} == {}
-    assert {name.split(".")[0] for name in report.passed | set(report.inapplicable)} \
-        == set(groups.split())
-    assert all(needed > counters for needed in report.inapplicable.values())
 
 
 @pytest.mark.parametrize("machine", [
@@ -103,15 +68,6 @@ def test_a_guest_gets_the_architecture(machine, variant, counters):
 def test_xen_survives_any_order_of_interrupt_operations(gic, variant):
     [report] = on_xen(Machine(gic=gic), variant, guest("disorder", 6, vcpus=2))
     assert_conforms(report, "disorder", 6)
-
-
-def assert_exact_across_switches(report, neighbour, counters):
-    assert_conforms(report, "leak switching", counters)
-    assert report.values["kernel_switches"] >= SWITCHES
-    assert report.values["user_switches"] >= SWITCHES
-    # The other guest confirms that the jumps in time were world switches.
-    loops = 2 * 256 // max(counters, 1)
-    assert neighbour.values["switches"] >= loops * SWITCHES
 
 
 @on_each_host

@@ -2,19 +2,21 @@
 """What a guest's PMU accesses cost, in emulated instructions. `pytest -s` shows the table."""
 
 import functools
+from dataclasses import replace
 
 import pytest
 
 from vpmulab import xen
+from vpmulab.arch import ARM32
 from vpmulab.baremetal import guest, reports
-from vpmulab.machine import Machine, Xen
+from vpmulab.machine import ARMV7, Machine, Xen
 
 LIMITS = {"read": 150, "write": 200, "select": 250, "stop_start": 400, "sample": 3000}
 ENTRIES = {"read": 1, "write": 1, "select": 1, "stop_start": 2, "sample": 10}  # Into Xen.
 
 
-def measure(system, cpu):
-    [report] = reports(system, Machine(cpu))
+def measure(system, machine):
+    [report] = reports(system, machine)
     assert report.failed == {}
     assert report.values.pop("ten_instructions") == 10, "the clock does not count instructions"
     return report.values
@@ -22,12 +24,12 @@ def measure(system, cpu):
 
 @functools.cache
 def measure_under_xen(cpu):
-    return measure(Xen(xen.build().image, domus=[guest("cost", counters=6)]), cpu)
+    return measure(Xen(xen.build().image, domus=[guest("cost", counters=6)]), Machine(cpu))
 
 
 @pytest.mark.parametrize("cpu", ["cortex-a57", "neoverse-n1", "max"])
 def test_costs_are_within_their_limits(cpu):
-    bare = measure(guest("cost"), cpu)
+    bare = measure(guest("cost"), Machine(cpu))
     virtual = measure_under_xen(cpu)
     # On a Neoverse N1, Xen's vectors clear the branch history at every entry, whatever its cause.
     hardening = virtual["null_hypercall"] - measure_under_xen("cortex-a57")["null_hypercall"]
@@ -42,9 +44,27 @@ def test_costs_are_within_their_limits(cpu):
     assert {name: virtual[name] for name, limit in limits.items() if virtual[name] > limit} == {}
 
 
+@pytest.mark.parametrize("machine", [ARMV7, replace(ARMV7, cpu="cortex-a7"), Machine()],
+                         ids=lambda machine: machine.cpu)
+def test_cp15_costs_are_within_their_limits(machine):
+    guests = [guest("cost", counters=4, arch=ARM32)]
+    costs = measure(Xen(xen.build(arch=machine.arch).image, domus=guests), machine)
+    print(f"\n{machine.cpu}: {costs}")
+    limits = {**LIMITS, "sample": 3500}
+    assert {name: costs[name] for name, limit in limits.items() if costs[name] > limit} == {}
+
+
+def test_a_host_sample_on_armv7():
+    dom0 = guest("cost.references sampler_cost", counters=6, arch=ARM32)
+    costs = measure(Xen(xen.build(arch=ARM32).image, dom0), ARMV7)
+    print(f"\n{costs}")
+    assert costs["null_hypercall"] < costs["host_sample"] <= 1500
+    assert costs["null_hypercall"] < costs["host_timer_sample"] <= 1500
+
+
 def test_a_host_sample_is_within_its_limit():
     dom0 = guest("cost.references sampler_cost", counters=6)
-    costs = measure(Xen(xen.build().image, dom0), "cortex-a57")
+    costs = measure(Xen(xen.build().image, dom0), Machine())
     print(f"\n{costs}")
     assert costs["null_hypercall"] < costs["host_sample"] <= 1200
     assert costs["null_hypercall"] < costs["host_timer_sample"] <= 1200

@@ -1,21 +1,35 @@
 # SPDX-License-Identifier: MIT
 """Debian's perf in two guests that share one CPU, against the same commands on the bare machine."""
 
+import functools
 import re
 from collections import Counter, namedtuple
+from dataclasses import replace
 
 import pytest
 
 from setups import SETUPS
 from vpmulab import perf
+from vpmulab.arch import ARM32, ARM64
+from vpmulab.machine import ARMV7, Machine
+from vpmulab.xen import Variant
 
 MANY_EVENTS = 9
 USER_READ_LOOP = 20_000_000
+WORKLOADS = {workload.name: workload for workload in perf.WORKLOADS}
 
-Run = namedtuple("Run", "workload bare guest")
+# The host, Xen's build, and the widths of the two guests.
+HOSTS = {
+    **{name: (*setup, [ARM64, ARM64]) for name, setup in SETUPS.items()},
+    "cortex-a15": (ARMV7, Variant.VPMU, [ARM32, ARM32]),
+    "cortex-a7": (replace(ARMV7, cpu="cortex-a7"), Variant.VPMU, [ARM32, ARM32]),
+    "armhf-beside-arm64": (Machine(), Variant.VPMU, [ARM32, ARM64]),
+}
+
+Run = namedtuple("Run", "workload machine bare guest")
 
 
-def steps(workload):
+def steps(workload, arch):
     command = f"workload {workload.name}"
     levels = "{instructions:u,instructions:k,instructions:h,instructions}"
     return {
@@ -25,20 +39,28 @@ def steps(workload):
         "chains": "perf script -F ip,sym",
         "many": f"perf stat -e {','.join(['instructions:u'] * MANY_EVENTS)} {command} 6",
         "forbidden read": "user_read || kill -l $?",
-        "user read": "sysctl -q kernel.perf_user_access=1; user_read",
+        # 32-bit Linux never opens its counters to user mode.
+        "user read": "sysctl -q kernel.perf_user_access=1; user_read" if arch is ARM64 else "",
     }
 
 
-@pytest.fixture(scope="module", params=SETUPS)
+@functools.cache
+def run_bare(name, machine):
+    return perf.run_bare(steps(WORKLOADS[name], machine.arch), machine)
+
+
+@pytest.fixture(scope="module", params=HOSTS)
 def runs(request):
-    machine, variant = SETUPS[request.param]
-    jobs = [(workload, steps(workload)) for workload in perf.WORKLOADS]
-    guests = perf.run_together(jobs, machine, variant)
-    return {workload.name: Run(workload, perf.run_bare(commands, machine), guest)
-            for (workload, commands), guest in zip(jobs, guests)}
+    machine, variant, arches = HOSTS[request.param]
+    jobs = [(workload, steps(workload, arch)) for workload, arch in zip(perf.WORKLOADS, arches)]
+    guests = perf.run_together(jobs, machine, variant, arches)
+    # QEMU's 64-bit cores can't boot a 32-bit kernel themselves.
+    machines = [machine if arch is machine.arch else ARMV7 for arch in arches]
+    return {name: Run(workload, bare, run_bare(name, bare), guest)
+            for (name, workload), bare, guest in zip(WORKLOADS.items(), machines, guests)}
 
 
-@pytest.fixture(params=[workload.name for workload in perf.WORKLOADS])
+@pytest.fixture(params=WORKLOADS)
 def run(request, runs):
     return runs[request.param]
 
@@ -88,7 +110,8 @@ def test_call_chains_lead_to_main(run):
 
 
 def test_more_events_than_counters_take_turns(run):
-    for side, counters in ((run.bare, 6), (run.guest, run.workload.counters)):
+    most = run.machine.counters
+    for side, counters in ((run.bare, most), (run.guest, min(run.workload.counters, most))):
         shares = [float(share) for share in re.findall(r"\(([\d.]+)%\)", side["many"])]
         assert len(shares) == MANY_EVENTS
         assert sum(shares) == pytest.approx(100 * counters, rel=0.01)
@@ -98,8 +121,10 @@ def test_more_events_than_counters_take_turns(run):
 
 
 def test_user_mode_reads_counters_only_when_allowed(run):
-    bare = dict(perf.counts(run.bare["user read"]))
-    assert bare == pytest.approx({"instructions": USER_READ_LOOP, "cycles": USER_READ_LOOP}, abs=4)
-    assert dict(perf.counts(run.guest["user read"])) == pytest.approx(bare, rel=perf.TOLERANCE)
     for side in (run.bare, run.guest):
         assert side["forbidden read"].split()[-1] == "ILL"
+    if run.machine.arch is ARM64:
+        bare = dict(perf.counts(run.bare["user read"]))
+        assert bare == pytest.approx({"instructions": USER_READ_LOOP, "cycles": USER_READ_LOOP},
+                                     abs=4)
+        assert dict(perf.counts(run.guest["user read"])) == pytest.approx(bare, rel=perf.TOLERANCE)

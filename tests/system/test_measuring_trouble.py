@@ -8,10 +8,11 @@ from collections import Counter
 import pytest
 
 from vpmulab import assignment, perf, recording, rootfs
+from vpmulab.arch import ARM64
 from vpmulab.host import REPO, run
 from vpmulab.machine import Machine
 from vpmulab.recording import EXPORT, FILE, RECORD
-from vpmulab.xen import CROSS_COMPILE, Variant
+from vpmulab.xen import Variant
 
 HOSTILE = '<b>"x";\\'
 DOMID = 50
@@ -34,7 +35,7 @@ END = f"kill -INT $recorder; {COLLECT}"
 def overlay(tmp_path_factory):
     folder = tmp_path_factory.mktemp("measuring")
     (folder / "tree/opt").mkdir(parents=True)
-    run(f"{CROSS_COMPILE}gcc", "-Wall", "-Werror", "-shared", "-fPIC", "-o",
+    run(ARM64.tool("gcc"), "-Wall", "-Werror", "-shared", "-fPIC", "-o",
         folder / "tree/opt/same_domid.so", REPO / "tests/profile/same_domid.c")
     rootfs.pack(folder / "tree", folder / "overlay.cpio")
     return folder / "overlay.cpio"

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from vpmulab import assignment, rootfs, toolstack, xen
+from vpmulab.arch import ARM64
 from vpmulab.host import REPO, run
 
 NAMESPACE = "urn:vpmu:libvirt"
@@ -131,7 +132,7 @@ def overlay(tmp_path_factory):
     tree = folder / "tree"
     for name in ("opt", "share", "etc/libvirt/hooks"):
         (tree / name).mkdir(parents=True)
-    compiler = [f"{xen.CROSS_COMPILE}gcc", "-Wall", "-Werror", f"-I{xen.PORT}/abi"]
+    compiler = [ARM64.tool("gcc"), "-Wall", "-Werror", f"-I{xen.PORT}/abi"]
     run(*compiler, "-o", tree / "share/privcmd_probe", REPO / "tests/tools/privcmd_probe.c")
     run(*compiler, "-shared", "-fPIC", "-o", tree / "opt/later_abi.so",
         REPO / "tests/tools/later_abi.c")

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .. import cache, xen
+from .. import cache
+from ..arch import ARCHES
 from ..host import BUILD, JOBS, REPO, LabError, run, say
 from . import units
 
 PASSED = BUILD / "clang-tidy"
 
 # Warnings and code generation are GCC's business, and clang lacks many of its options for them.
-KEPT_FLAGS = re.compile(r"[^-]|-[DIU]|-i|-std=|-nostdinc|--sysroot|-O|-march|-mgeneral-regs-only"
-                        r"|-ffreestanding|-fno-(builtin|exceptions|rtti)$")
+KEPT_FLAGS = re.compile(r"[^-]|-[DIU]|-i|-std=|-nostdinc|--sysroot|-O|-march|-mcpu=cortex|-marm$"
+                        r"|-mgeneral-regs-only|-ffreestanding|-fno-(builtin|exceptions|rtti)$")
 
 
 def _check(unit: units.Unit) -> str:
     """Return the findings for one file."""
     flags = [flag for flag in unit.flags if KEPT_FLAGS.match(flag)]
-    if xen.CROSS_COMPILE in unit.compiler:
-        flags.append(f"--target={xen.CROSS_COMPILE.removesuffix('-')}")
+    flags += [f"--target={arch.triplet}" for arch in ARCHES if arch.triplet in unit.compiler]
     name = unit.source.relative_to(REPO)
     configs = [config for folder in name.parents
                if (config := REPO / folder / ".clang-tidy").exists()]

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import rootfs, smp_tools, sysroot, toolstack, xen
+from ..arch import ARM32, ARM64, Arch
 from ..host import BUILD, REPO, run
 from . import native
 
 BAREMETAL = REPO / "guest/baremetal"
-CROSS_GCC = f"{xen.CROSS_COMPILE}gcc"
 
 
 @dataclass(frozen=True)
@@ -53,26 +53,29 @@ def _from_kbuild(sources: Iterable[Path], objects: Path, folder: Path) -> Iterat
                 yield _from_command(source, folder, command, name)
 
 
-def _baremetal() -> Iterator[Unit]:
-    folder = BUILD / "baremetal-lint"
+def _cross_built(arch: Arch) -> Iterator[Unit]:
+    folder = BUILD / f"baremetal-lint-{arch.name}"
     run("rm", "-rf", folder)
-    run("meson", "setup", "--cross-file", BAREMETAL / "arm64/cross.ini", folder, BAREMETAL)
-    return _from_meson(folder)
+    run("meson", "setup", "--cross-file", BAREMETAL / arch.name / "cross.ini", folder, BAREMETAL)
+    yield from _from_meson(folder)
+    hypervisor = xen.build(arch=arch).tree / "xen"
+    yield from _from_kbuild(xen.PORT.rglob("*.c"), hypervisor, hypervisor)
+    for source in rootfs.guest_sources(arch):
+        yield Unit(source, REPO, arch.tool("gcc"), rootfs.guest_cflags(arch))
 
 
 def find() -> dict[Path, Unit]:
+    """A file that is built in both widths counts as 64-bit."""
     native.configure()
-    hypervisor = xen.build().tree / "xen"
-    dom0_compiler, *dom0_flags = sysroot.compiler("g++")
+    dom0_compiler, *dom0_flags = sysroot.compiler(ARM64, "g++")
     units = [
         *_from_meson(native.FOLDER),
-        *_baremetal(),
-        *_from_kbuild(xen.PORT.rglob("*.c"), hypervisor, hypervisor),
+        *_cross_built(ARM32),
+        *_cross_built(ARM64),
         *_from_kbuild([smp_tools.SOURCES / "swinc.c"], smp_tools.build(),
                       smp_tools.kernel_headers()),
-        Unit(smp_tools.SOURCES / "move_vcpus.c", REPO, CROSS_GCC, smp_tools.program_flags()),
-        *(Unit(source, REPO, CROSS_GCC, rootfs.GUEST_CFLAGS)
-          for source in rootfs.GUEST.glob("*.c")),
+        Unit(smp_tools.SOURCES / "move_vcpus.c", REPO, ARM64.tool("gcc"),
+             smp_tools.program_flags()),
         *(Unit(source, REPO, dom0_compiler, [*dom0_flags, "-std=c++20"])
           for source in toolstack.FILES.glob("*.cpp")),
     ]

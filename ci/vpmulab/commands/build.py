@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from .. import host, rootfs, targets, toolstack, xen
+from .. import host, targets, toolstack, xen
 
 IMAGES = host.BUILD / "images"
 
@@ -19,17 +19,12 @@ def _publish(file: Path, name: str) -> None:
     host.say(f"built {(IMAGES / name).relative_to(host.REPO)}")
 
 
-def build_arm64() -> None:
-    hypervisor = xen.build()
-    _publish(hypervisor.image, "xen-arm64")
-    _publish(hypervisor.symbols, "xen-arm64.syms")
-    rootfs.kernel()
-    rootfs.perf_root()
-    rootfs.lab_programs()
-    toolstack.root()
-
-
-BUILDERS = {"arm64": build_arm64}
+def build(target: str) -> None:
+    arch = targets.BUILT[target].arch
+    hypervisor = xen.build(arch=arch)
+    _publish(hypervisor.image, f"xen-{arch.name}")
+    _publish(hypervisor.symbols, f"xen-{arch.name}.syms")
+    toolstack.root(arch)
 
 
 def main() -> int:
@@ -37,7 +32,7 @@ def main() -> int:
     parser.add_argument("targets", nargs="*", type=targets.parse, metavar="TARGET",
                         help=f"default: {' '.join(targets.BUILT)}")
     for target in parser.parse_args().targets or targets.BUILT:
-        BUILDERS[target]()
+        build(target)
     return 0
 
 

@@ -6,25 +6,24 @@ import functools
 from collections.abc import Callable
 
 from .. import assignment, demo_assign, demo_perf, demo_profile, host, perf, targets
-from .build import BUILDERS
+from ..machine import Machine
+from .build import build
 
 
 @functools.cache
-def _in_dom0() -> perf.Steps:
+def _in_dom0(machine: Machine) -> perf.Steps:
     """One boot serves two parts."""
     host.say("booting dom0 with libvirtd, starting three guests, and profiling them")
     return assignment.run({**demo_assign.STEPS, **demo_profile.STEPS},
-                          overlay=demo_profile.xen_symbols())
+                          overlay=demo_profile.xen_symbols(machine.arch), machine=machine)
 
 
 # A part prints what it shows, and returns what was not as it should be.
-PARTS: dict[str, list[tuple[str, Callable[[], list[str]]]]] = {
-    "arm64": [
-        ("Two guests on one CPU, beside the bare machine", demo_perf.run),
-        ("Handing out counters with vpmuctl, under libvirt and xl",
-         lambda: demo_assign.show(_in_dom0())),
-        ("One profile of every guest and of Xen", lambda: demo_profile.show(_in_dom0())),
-    ],
+PARTS: dict[str, Callable[[Machine], list[str]]] = {
+    "Two guests on one CPU, beside the bare machine": demo_perf.run,
+    "Handing out counters with vpmuctl, under libvirt and xl":
+        lambda machine: demo_assign.show(_in_dom0(machine)),
+    "One profile of every guest and of Xen": lambda machine: demo_profile.show(_in_dom0(machine)),
 }
 
 
@@ -33,11 +32,11 @@ def main() -> int:
     parser.add_argument("target", nargs="?", type=targets.parse, default=targets.DEFAULT,
                         metavar="TARGET", help="default: %(default)s")
     target = parser.parse_args().target
-    BUILDERS[target]()
+    build(target)
     problems = []
-    for title, part in PARTS[target]:
+    for title, part in PARTS.items():
         print(f"\n{title}\n{'=' * len(title)}", flush=True)
-        problems += part()
+        problems += part(targets.BUILT[target])
     if problems:
         raise host.LabError("the demo failed:\n  " + "\n  ".join(problems))
     return 0

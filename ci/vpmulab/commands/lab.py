@@ -8,7 +8,6 @@ from pathlib import Path
 from .. import host, linux, qemu, targets, toolstack, xen
 from ..machine import Machine, System, Xen
 
-DOM0_COUNTERS = 6
 LAB_FAILED = 125  # As in env and timeout, so that it stands apart from the command's status.
 
 
@@ -30,10 +29,10 @@ def _parse(words: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("target", type=targets.parse, metavar="TARGET", help=" ".join(targets.BUILT))
     add("--share", type=_folder, metavar="DIR", help="copy DIR's files to /share")
-    add("--cpu", type=str.lower, default=Machine.cpu, metavar="MODEL",
-        help="QEMU's CPU model (default: %(default)s)")
+    add("--cpu", type=str.lower, metavar="MODEL",
+        help="QEMU's CPU model (default: cortex-a57, or for armv7 cortex-a15)")
     add("--cpus", type=_positive, default=1, metavar="N", help="physical CPUs (default: 1)")
-    add("--gic", type=int, choices=(2, 3), default=Machine.gic, help="GIC version (default: 3)")
+    add("--gic", type=int, choices=(2, 3), help="GIC version (default: 3, or for armv7 2)")
     add("--no-icount", action="store_true",
         help="run in real time: faster, but instructions are not counted and runs differ")
     add("--bare", action="store_true", help="boot Linux without a hypervisor")
@@ -46,12 +45,14 @@ def _parse(words: list[str]) -> argparse.Namespace:
     return parser.parse_args(words[:split], argparse.Namespace(command=words[split + 1:]))
 
 
-def _system(options: argparse.Namespace) -> System:
+def _system(options: argparse.Namespace, machine: Machine) -> System:
     if options.bare:
-        return linux.domain(options.command, memory_mib=1024, share=options.share)
-    dom0 = toolstack.dom0(options.command, counters=DOM0_COUNTERS, vcpus=options.cpus,
-                          share=options.share)
-    return Xen(xen.build(xen.Variant(options.xen)).image, dom0, cmdline=options.xen_args)
+        return linux.domain(options.command, memory_mib=1024, share=options.share,
+                            arch=machine.arch)
+    dom0 = toolstack.dom0(options.command, counters=machine.counters, vcpus=options.cpus,
+                          share=options.share, arch=machine.arch)
+    return Xen(xen.build(xen.Variant(options.xen), machine.arch).image, dom0,
+               cmdline=options.xen_args)
 
 
 def _relay(_domid: int, line: str) -> None:
@@ -63,8 +64,10 @@ def _relay(_domid: int, line: str) -> None:
 
 def main() -> int:
     options = _parse(sys.argv[1:])
-    machine = Machine(options.cpu, options.cpus, options.gic, icount=not options.no_icount)
-    system = _system(options)
+    usual = targets.BUILT[options.target]
+    machine = Machine(options.cpu or usual.cpu, options.cpus, options.gic or usual.gic,
+                      icount=not options.no_icount, arch=usual.arch)
+    system = _system(options, machine)
     if not options.command:
         host.say("booting; leave with exit, or Ctrl-A X")
         return qemu.interact(system, machine)

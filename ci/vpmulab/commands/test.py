@@ -4,10 +4,10 @@
 import argparse
 import sys
 
-from .. import host
+from .. import host, targets
 from ..checks import lint, native
 from ..checks.tally import Tally
-from .build import BUILDERS
+from .build import build
 
 
 def _pytest(tally: Tally, folder: str, *options: str) -> None:
@@ -26,8 +26,8 @@ def main() -> int:
     native.test(tally)
     _pytest(tally, "lab", "--quiet")
     if not quick:
-        for target, build in BUILDERS.items():
-            tally.check(f"building {target}", build)
+        for target in targets.BUILT:
+            tally.check(f"building {target}", lambda: build(target))
         # A file's tests share its boots, so they go to one worker.
         _pytest(tally, "system", f"--numprocesses={host.JOBS}", "--dist=loadfile", "--verbose")
     return tally.finish()

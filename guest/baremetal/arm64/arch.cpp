@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "arch.h"
 
-#include <array>
-#include <utility>
-
+#include "accessors.h"
 #include "check.h"
 #include "frame.h"
 
@@ -34,19 +32,6 @@ constexpr uint64_t kBracketOverhead = 3;
 uint64_t shortest_jump() { return ticks_per_second() / 2000; }
 
 unsigned id_field(uint64_t id, unsigned shift) { return id >> shift & 0xf; }
-
-// An instruction holds its register's name, so a choice at run time needs one function for each.
-struct Accessor {
-  uint64_t (*read)();
-  void (*write)(uint64_t);
-};
-
-template <unsigned... Index>
-constexpr auto make_accessors(std::integer_sequence<unsigned, Index...>) {
-  return std::array{Accessor{read<Reg::at(Index)>, write<Reg::at(Index)>}...};
-}
-
-constexpr auto kAccessors = make_accessors(std::make_integer_sequence<unsigned, Reg::kCount>{});
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // A trapped access uses its operand, whichever register that is, and disturbs nothing else.
+#include "a32.h"
 #include "arch.h"
 #include "check.h"
 #include "frame.h"
@@ -11,7 +12,6 @@ namespace {
 constexpr unsigned kZeroRegister = 31;
 constexpr unsigned kFlagsShift = 28;
 constexpr uint64_t kZeroFlag = 4 << kFlagsShift;
-constexpr uint64_t kThumb = 1 << 5;
 
 // More than a counter gains during one trial, and less than the distance between patterns.
 constexpr uint64_t kDrift = 0x10000;
@@ -34,7 +34,6 @@ Frame patterned_frame(Level level, const Access& access, unsigned operand) {
   return frame;
 }
 
-uint64_t register_bits(Level level) { return level == Level::kUser32 ? UINT32_MAX : UINT64_MAX; }
 unsigned register_count(Level level) { return level == Level::kUser32 ? 15 : 31; }
 
 // Runs a frame, of which nothing may change but the register `result`.
@@ -126,8 +125,7 @@ void prepare_cycles() {
 
 // A conditional access does nothing, not even fault, if its condition fails.
 void aarch32_condition() {
-  constexpr uint32_t kConditionField = 0xfU << 28;
-  const uint32_t read_if_equal = encode(Level::kUser32, kReadCycles32, 0) & ~kConditionField;
+  const uint32_t read_if_equal = encode(Level::kUser32, kReadCycles32, 0) & ~a32::kCondition;
   prepare_cycles();
   for (const bool equal : {true, false}) {
     Frame frame = frame_for(Level::kUser32, {read_if_equal, supervisor_call(Level::kUser32)});
@@ -143,7 +141,7 @@ void thumb_if_then() {
   prepare_cycles();
   Frame frame = frame_for(
       Level::kUser32, {0xbf0c | (read & 0xffff0000), (read & 0xffff) | 0x2101 << 16, 0xbf00df00});
-  frame.pstate |= kThumb | kZeroFlag;
+  frame.pstate |= a32::kThumbState | kZeroFlag;
   run_frame(&frame);
   expect(completed(frame), true);
   expect(frame.x[0] & UINT32_MAX, 5);

@@ -2,6 +2,7 @@
 // Assembles accesses at run time, and tells what the processor made of them.
 #include <algorithm>
 
+#include "a32.h"
 #include "arch.h"
 #include "check.h"
 #include "frame.h"
@@ -77,14 +78,15 @@ bool completed(const Frame& frame) {
   return exception_class == kClassSvc64 || exception_class == kClassSvc32;
 }
 
-uint32_t supervisor_call(Level level) { return level == Level::kUser32 ? 0xef000000 : 0xd4000001; }
+uint32_t supervisor_call(Level level) {
+  return level == Level::kUser32 ? a32::kSupervisorCall : 0xd4000001;
+}
 
 uint32_t encode(Level level, const Access& access, unsigned operand) {
   const Reg reg = access.reg;
   const uint32_t is_read = access.is_read;
   if (level == Level::kUser32) {
-    return 0xee000f10 | access.op1 << 21 | is_read << 20 | reg.crn << 16 | operand << 12 |
-           reg.op2 << 5 | reg.crm;
+    return a32::transfer(access, operand);
   }
   return 0xd5180000 | is_read << 21 | access.op1 << 16 | reg.crn << 12 | reg.crm << 8 |
          reg.op2 << 5 | operand;

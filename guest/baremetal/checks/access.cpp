@@ -53,16 +53,21 @@ std::optional<unsigned> counter_of(Reg reg) {
   if (reg == kPmxevcntr || reg == kPmxevtyper) {
     return 0;
   }
-  const unsigned n = reg.crm % 4 * 8 + reg.op2;
-  if (n != kCycleIndex && (reg == pmevcntr(n) || reg == pmevtyper(n))) {
-    return n;
+  if (reg.is_numbered() && reg.number() != kCycleIndex) {
+    return reg.number();
   }
   return std::nullopt;
 }
 
 bool is_implemented(Level level, Reg reg) {
   if (reg == kPmceid2 || reg == kPmceid3) {
-    return level == Level::kUser32 && pmu::has(version::kV3p1);
+    return arch::is_aarch32(level) && pmu::has(version::kV3p1);
+  }
+  if (reg == kPmceid0 || reg == kPmceid1) {
+    return pmu::common_events().has_value();
+  }
+  if (reg.is_numbered()) {
+    return pmu::has(version::kV3);
   }
   return reg != kPmmir || pmu::has(version::kV3p4);
 }
@@ -87,8 +92,9 @@ Result verdict(Level level, uint64_t allowed, uint64_t user_enable) {
   if (allowed == kNoOne || (allowed == kKernelOnly && level != Level::kKernel)) {
     return Result::kUndefined;
   }
-  const bool passes = level == Level::kKernel || (allowed & (user_enable | kAnyone)) != 0;
-  return passes ? Result::kDone : Result::kTrapped;
+  const bool passes = level == Level::kKernel ||
+                      (allowed & ((user_enable & pmu::user_enable_bits()) | kAnyone)) != 0;
+  return passes ? Result::kDone : arch::kIs64Bit ? Result::kTrapped : Result::kUndefined;
 }
 
 void try_access(Level level, const Access& access, uint64_t user_enable) {
@@ -113,12 +119,13 @@ void try_encoding(Level level, unsigned op1, Reg reg) {
   }
 }
 
-// All of c9 and c14 under every op1, but for c14's first four rows, which are the timers'.
+// All of c9 and c14 under every op1, but for c14's first four rows, which are the timers', and
+// the rows of c9 that an AArch32 kernel's core may define for itself.
 template <Level L>
 void sweep() {
   for (unsigned op1 = 0; op1 < 8; ++op1) {
     for (const unsigned crn : {9, 14}) {
-      for (unsigned crm = crn == 9 ? 0 : 4; crm < 16; ++crm) {
+      for (unsigned crm = crn == 14 ? 4 : arch::kIs64Bit ? 0 : 12; crm < 16; ++crm) {
         for (unsigned op2 = 0; op2 < 8; ++op2) {
           try_encoding(L, op1, {crn, crm, op2});
         }
@@ -145,12 +152,11 @@ void refused_write_changes_nothing() {
 // The read-only permissions give the guest's own values, not the hardware's.
 void user_reads_values() {
   state::fill();
-  write(kPmuserenr, userenr::kReadCycles | userenr::kReadEvents);
+  write(kPmuserenr, pmu::granting(userenr::kReadCycles | userenr::kReadEvents));
   for (const Level level : {Level::kUser, Level::kUser32}) {
     const auto expect_same = [level](Reg reg) {
       set_case(reg.code());
-      const uint64_t bits = level == Level::kUser32 ? UINT32_MAX : UINT64_MAX;
-      expect(pmu::try_read(level, reg).value, read(reg) & bits);
+      expect(pmu::try_read(level, reg).value, read(reg) & arch::register_bits(level));
     };
     expect_same(kPmccntr);
     expect_same(kPmuserenr);
@@ -158,7 +164,9 @@ void user_reads_values() {
       pmu::try_write(level, kPmselr, n);
       expect(read(kPmselr), n);
       expect_same(kPmxevcntr);
-      expect_same(pmevcntr(n));
+      if (pmu::has(version::kV3)) {
+        expect_same(pmevcntr(n));
+      }
     }
   }
 }
@@ -168,13 +176,13 @@ void aarch32_cycle_counter() {
   write(kPmccntr, 0x1'0000'0005);
   expect(pmu::try_read(Level::kUser32, kPmccntr).value, 5);
   pmu::try_write(Level::kUser32, kPmccntr, 7);
-  expect(read(kPmccntr), 0x1'0000'0007);
+  expect(read(kPmccntr), 0x1'0000'0007 & pmu::kCycleBits);
 }
 
 // AArch32 reaches only the lower half of a 64-bit event counter.
 void aarch32_event_counter() {
   write(kPmuserenr, userenr::kAll);
-  for (const Reg reg : {pmevcntr(0), kPmxevcntr}) {
+  for (const Reg reg : {pmu::has(version::kV3) ? pmevcntr(0) : kPmxevcntr, kPmxevcntr}) {
     write(reg, 0x1'0000'0005);
     expect(pmu::try_read(Level::kUser32, reg).value, 5);
     pmu::try_write(Level::kUser32, reg, 7);
@@ -184,9 +192,13 @@ void aarch32_event_counter() {
 
 void aarch32_common_events() {
   write(kPmuserenr, userenr::kAll);
+  if (!pmu::common_events()) {
+    return expect(pmu::try_read(Level::kUser32, kPmceid0), Result::kUndefined);
+  }
   for (const auto& [low, high] : {std::pair{kPmceid0, kPmceid2}, {kPmceid1, kPmceid3}}) {
     const uint64_t upper = pmu::has(version::kV3p1) ? pmu::try_read(Level::kUser32, high).value : 0;
-    expect(upper << 32 | pmu::try_read(Level::kUser32, low).value, read(low));
+    expect((upper << 32 | pmu::try_read(Level::kUser32, low).value) & arch::register_bits(),
+           read(low));
   }
 }
 

@@ -46,7 +46,7 @@ void software_gates() {
 
 void software_filters() {
   write(kPmcr, pmcr::kEnable);
-  write(kPmuserenr, userenr::kSoftwareIncrement);
+  write(kPmuserenr, pmu::granting(userenr::kSoftwareIncrement));
   for (const Level level : {Level::kKernel, Level::kUser, Level::kUser32}) {
     for (unsigned i = 0; i < filter::kCombinations; ++i) {
       const uint64_t filter = filter::combination(i);
@@ -61,7 +61,8 @@ void software_filters() {
 // A counter's width and its point of overflow are separate things. `advance` adds to the counter
 // and returns how much. Interrupts are off, so nothing prompts a hypervisor to look.
 void expect_overflows(Reg counter, uint64_t bit, uint64_t long_mode, uint64_t (*advance)()) {
-  const uint64_t bits = counter == kPmccntr ? UINT64_MAX : pmu::counter_bits();
+  const uint64_t bits = counter == kPmccntr ? pmu::kCycleBits : pmu::counter_bits();
+  const bool has_long_mode = pmu::has(counter == kPmccntr ? version::kV3 : version::kV3p5);
   for (const bool is_long : {false, true}) {
     for (const uint64_t start : {kWrap / 2 - 1, kWrap - 1, 5 * kWrap - 1, UINT64_MAX}) {
       set_case(start - uint64_t{is_long});
@@ -69,8 +70,8 @@ void expect_overflows(Reg counter, uint64_t bit, uint64_t long_mode, uint64_t (*
       write(counter, start);
       write(kPmovsclr, bit);
       const uint64_t added = advance();
-      const bool overflows =
-          is_long && bits == UINT64_MAX ? start == UINT64_MAX : (start & UINT32_MAX) == UINT32_MAX;
+      const bool overflows = is_long && has_long_mode ? (start & bits) == UINT64_MAX
+                                                      : (start & UINT32_MAX) == UINT32_MAX;
       expect(read(kPmovsset), overflows ? bit : 0);
       expect(read(counter), (start + added) & bits);
     }
@@ -144,7 +145,7 @@ void counters_are_independent() {
 }
 
 // The accesses around the spin add a few instructions to it.
-constexpr uint64_t kSlack = 200;
+constexpr uint64_t kSlack = arch::kIs64Bit ? 200 : 300;
 
 void change_of_event() {
   pmu::program(0, event::kSoftwareIncrement, 1000);
@@ -176,8 +177,9 @@ void reset_while_running() {
 }
 
 void unimplemented_event() {
+  const uint64_t listed = pmu::common_events().value_or(UINT32_MAX);
   for (uint64_t event = 0; event < 64; ++event) {
-    if ((read(event < 32 ? kPmceid0 : kPmceid1) >> event % 32 & 1) == 0) {
+    if ((listed >> event & 1) == 0) {
       set_case(event);
       pmu::program(0, event);
       pmu::run_briefly();
@@ -192,7 +194,7 @@ void divider() {
     write(kPmcr, pmcr::kDivide | long_mode);
     pmu::count_on_all(0);
     const uint64_t length = pmu::run_briefly();
-    const uint64_t cycles = long_mode == 0 ? length / 64 : length;
+    const uint64_t cycles = long_mode == 0 || !pmu::has(version::kV3) ? length / 64 : length;
     expect_between(read(kPmccntr), cycles - 1, cycles + 1);
     for (unsigned n = 0; n < pmu::counters(); ++n) {
       expect(read(pmevcntr(n)), length);
@@ -234,7 +236,9 @@ void expect_accesses_count_once(Reg counter) {
     }
     expect_once(kPmcr, false, pmcr::kEnable);
     expect_once(kPmcntenset, false, pmu::all_counters());
-    expect_once(kPmccfiltr, false, filter::kHypervisor);
+    if (pmu::has(version::kV3)) {
+      expect_once(kPmccfiltr, false, filter::kHypervisor);
+    }
   }
 }
 
@@ -253,7 +257,8 @@ constexpr Check kChecks[] = {
     {"unimplemented_event", unimplemented_event, 1},
     {"divider", divider},
     {"non_secure_kernel_filter", non_secure_kernel_filter, 1},
-    {"access_is_one_instruction", [] { expect_accesses_count_once(kCounter); }, 1},
+    {"access_is_one_instruction",
+     [] { expect_accesses_count_once(pmu::has(version::kV3) ? kCounter : kPmxevcntr); }, 1},
     {"access_is_one_cycle", [] { expect_accesses_count_once(kPmccntr); }},
 };
 

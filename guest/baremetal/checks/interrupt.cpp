@@ -179,8 +179,9 @@ void cycle_overflow() {
     uint64_t mode;
     uint64_t end;
     unsigned interrupts;
-  } cases[] = {
-      {0, UINT32_MAX, 1}, {pmcr::kLongCycles, UINT32_MAX, 0}, {pmcr::kLongCycles, UINT64_MAX, 1}};
+  } cases[] = {{0, UINT32_MAX, 1},
+               {pmcr::kLongCycles, UINT32_MAX, !pmu::has(version::kV3)},
+               {pmcr::kLongCycles, UINT64_MAX, !pmu::has(version::kV3) || arch::kIs64Bit}};
   write(kPmintenset, kCycleBit);
   write(kPmcntenset, kCycleBit);
   for (const auto& [mode, end, interrupts] : cases) {

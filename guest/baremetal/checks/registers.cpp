@@ -26,11 +26,12 @@ void expect_writable(Reg reg, uint64_t bits) {
   expect(read_back(reg, 0) & bits, 0);
 }
 
+uint64_t long_cycles() { return pmu::has(version::kV3) ? pmcr::kLongCycles : 0; }
+
 void control_bits() {
   const arch::Features& features = pmu::features();
   const bool can_prohibit = features.el3 || (features.el2 && pmu::has(version::kV3p1));
-  expect_writable(kPmcr, pmcr::kEnable |
-                             (features.aarch32 ? pmcr::kDivide | pmcr::kLongCycles : 0) |
+  expect_writable(kPmcr, pmcr::kEnable | (features.aarch32 ? pmcr::kDivide | long_cycles() : 0) |
                              (can_prohibit ? pmcr::kStopWhenProhibited : 0) |
                              (pmu::has(version::kV3p5) ? pmcr::kLongEvents : 0));
 }
@@ -42,7 +43,7 @@ void control_identity() {
 }
 
 void control_reserved() {
-  const uint64_t defined = pmcr::kIdentity | pmcr::kEnable | pmcr::kDivide | pmcr::kLongCycles |
+  const uint64_t defined = pmcr::kIdentity | pmcr::kEnable | pmcr::kDivide | long_cycles() |
                            pmcr::kStopWhenProhibited |
                            (pmu::has(version::kV3p5) ? pmcr::kLongEvents : 0);
   expect(read_back(kPmcr, kOnes) & ~defined, 0);
@@ -59,7 +60,7 @@ void control_resets() {
       write(pmevcntr(n), kValue);
     }
     expect(read_back(kPmcr, bits) & kBoth, 0);
-    expect(read(kPmccntr), (bits & pmcr::kResetCycles) != 0 ? 0 : kValue);
+    expect(read(kPmccntr), (bits & pmcr::kResetCycles) != 0 ? 0 : kValue & pmu::kCycleBits);
     for (unsigned n = 0; n < pmu::counters(); ++n) {
       expect(read(pmevcntr(n)),
              (bits & pmcr::kResetEvents) != 0 ? 0 : kValue & pmu::counter_bits());
@@ -83,20 +84,23 @@ void set_and_clear() {
   }
 }
 
-template <Reg R, uint64_t Bits>
-void plain_register() {
-  expect_writable(R, Bits);
-  expect(read_back(R, kOnes), Bits);
+void expect_plain(Reg reg, uint64_t bits) {
+  expect_writable(reg, bits);
+  expect(read_back(reg, kOnes), bits);
 }
 
 uint64_t filter_bits() {
-  constexpr uint64_t kWithEl3 =
-      filter::kNonSecureKernel | filter::kNonSecureUser | filter::kMonitor;
+  const uint64_t with_el3 = filter::kNonSecureKernel | filter::kNonSecureUser |
+                            (pmu::has(version::kV3) ? filter::kMonitor : 0);
   return filter::kNoKernel | filter::kNoUser | (pmu::features().el2 ? filter::kHypervisor : 0) |
-         (pmu::features().el3 ? kWithEl3 : 0);
+         (pmu::features().el3 ? with_el3 : 0);
 }
 
-uint64_t type_bits() { return filter_bits() | (pmu::has(version::kV3p1) ? 0xffff : 0x3ff); }
+uint64_t type_bits() {
+  return filter_bits() | (pmu::has(version::kV3p1) ? 0xffff
+                          : pmu::has(version::kV3) ? 0x3ff
+                                                   : 0xff);
+}
 
 void type_fields() {
   expect_writable(kPmccfiltr, filter_bits());
@@ -113,7 +117,7 @@ void type_reserved() {
 }
 
 void counter_width() {
-  expect_writable(kPmccntr, kOnes);
+  expect_writable(kPmccntr, pmu::kCycleBits);
   for (unsigned n = 0; n < pmu::counters(); ++n) {
     expect_writable(pmevcntr(n), pmu::counter_bits());
     expect(read_back(pmevcntr(n), kOnes), pmu::counter_bits());
@@ -123,12 +127,12 @@ void counter_width() {
 void indexed() {
   for (unsigned n = 0; n < pmu::counters(); ++n) {
     write(pmevcntr(n), 0x100 + n);
-    write(pmevtyper(n), 0x200 + n);
+    write(pmevtyper(n), 0x40 + n);
   }
   for (unsigned n = 0; n < pmu::counters(); ++n) {
     write(kPmselr, n);
     expect(read(kPmxevcntr), 0x100 + n);
-    expect(read(kPmxevtyper), 0x200 + n);
+    expect(read(kPmxevtyper), 0x40 + n);
     write(kPmxevcntr, 0x300 + n);
     write(kPmxevtyper, 0x80 + n);
   }
@@ -162,13 +166,16 @@ void indexed_absent() {
 
 void versions() {
   const arch::Features& features = pmu::features();
-  expect_between(features.pmu_version, version::kV3, 0xe);
-  // AArch32 numbers the first PMUv3 as 3, and later ones alike.
-  const unsigned in_aarch32 = features.pmu_version == version::kV3 ? 3 : features.pmu_version;
+  expect_between(features.pmu_version, arch::kIs64Bit ? version::kV3 : version::kV2, 0xe);
+  // AArch32 numbers PMUv2 as 2, the first PMUv3 as 3, and later ones alike.
+  const unsigned in_aarch32 = features.pmu_version + (pmu::has(version::kV3p1) ? 0 : 2);
   expect(features.aarch32_pmu_version, features.aarch32 ? in_aarch32 : 0);
 }
 
 void common_events() {
+  if (!pmu::common_events()) {
+    return expect(pmu::try_read(Level::kKernel, kPmceid1), Result::kUndefined);
+  }
   for (const uint64_t event : {event::kSoftwareIncrement, event::kInstructions, event::kCycles}) {
     expect(read(kPmceid0) >> event & 1, 1);
   }
@@ -185,8 +192,8 @@ constexpr Check kChecks[] = {
     {"counter_enables", set_and_clear<kPmcntenset, kPmcntenclr>},
     {"interrupt_enables", set_and_clear<kPmintenset, kPmintenclr>},
     {"overflow_flags", set_and_clear<kPmovsset, kPmovsclr>},
-    {"selector", plain_register<kPmselr, 0x1f>},
-    {"user_enable", plain_register<kPmuserenr, userenr::kBits>},
+    {"selector", [] { expect_plain(kPmselr, 0x1f); }},
+    {"user_enable", [] { expect_plain(kPmuserenr, pmu::user_enable_bits()); }},
     {"type_fields", type_fields},
     {"type_reserved", type_reserved},
     {"counter_width", counter_width},
@@ -203,8 +210,10 @@ void describe() {
   report("version", pmu::features().pmu_version);
   report("el3", pmu::features().el3);
   report("interrupt", gic::pmu_interrupt());
-  report("pmceid0", read(kPmceid0));
-  report("pmceid1", read(kPmceid1));
+  if (pmu::common_events()) {
+    report("pmceid0", read(kPmceid0));
+    report("pmceid1", read(kPmceid1));
+  }
   if (pmu::has(version::kV3p4)) {
     report("pmmir", read(kPmmir));
   }

@@ -69,7 +69,7 @@ void exact_with_every_filter() {
 void expect_replay(uint64_t event, void (*five_events)()) {
   constexpr uint64_t kStart = (uint64_t{1} << 32) - 499;
   pmu::program(0, filter::kNoKernel | event, kStart);
-  write(kPmuserenr, userenr::kSoftwareIncrement);
+  write(kPmuserenr, pmu::granting(userenr::kSoftwareIncrement));
   write(kPmintenset, 1);
   write(kPmcr, pmcr::kEnable);
   for (unsigned step = 0; step < 100; ++step) {
@@ -132,7 +132,8 @@ void neighbour() {
   do {
     loop = arch::counted_spin(Level::kKernel, 50, kPatience * 2);
     switches += loop.switches;
-    expected[kPmccntr.index()] += loop.instructions;
+    uint64_t& cycles = expected[kPmccntr.index()];
+    cycles = (cycles + loop.instructions) & pmu::kCycleBits;
     state::expect_unchanged(expected);
   } while (loop.switches != 0);
   report("switches", switches);

@@ -64,8 +64,10 @@ bool init(const DeviceTree& tree) {
   is_v3 = node.is_compatible("arm,gic-v3");
   distributor = tree.address(node, 0);
   cpu_block = tree.address(node, 1);
-  pmu_id = private_interrupt(tree.compatible({"arm,armv8-pmuv3"}), 0);
-  timer_id = private_interrupt(tree.compatible({"arm,armv8-timer"}), kVirtualTimer);
+  pmu_id = private_interrupt(
+      tree.compatible({"arm,armv8-pmuv3", "arm,cortex-a7-pmu", "arm,cortex-a15-pmu"}), 0);
+  timer_id =
+      private_interrupt(tree.compatible({"arm,armv8-timer", "arm,armv7-timer"}), kVirtualTimer);
   mmio_write(distributor + kControl, is_v3 ? kAffinityRoutingAndGroup1 : 1);
   init_cpu();
   return true;

@@ -7,15 +7,17 @@ SECTIONS
     . = 0;
     .text : { *(.text.head) *(.text .text.*) }
     .rodata : { *(.rodata .rodata.*) }
-    .rela.dyn : ALIGN(8) { relocations_start = .; *(.rela .rela.*) relocations_end = .; }
+    .rela.dyn : ALIGN(8) { relocations_start = .; *(.rela .rela.*) }
+    .rel.dyn : ALIGN(8) { *(.rel .rel.*) }
+    relocations_end = .;
     .init_array : { *(.init_array*) }
 
     /* An emulator is slow to write to a page that it has run code from. */
-    .data : ALIGN(4096) { *(.data .data.* .got .got.*) }
+    .data : ALIGN(4096) { *(.data .data.* .got .got.*) image_end = .; }
     .bss : ALIGN(16) { bss_start = .; *(.bss .bss.*) . = ALIGN(16); bss_end = .; }
     ASSERT(. <= 0x100000, "larger than the header in entry.S says")
 
-    /DISCARD/ : { *(.interp .dynamic .dynsym .dynstr .hash .gnu.hash .eh_frame .note.*) }
+    /DISCARD/ : { *(.interp .dynamic .dynsym .dynstr .hash .gnu.hash .eh_frame .note.* .ARM.ex*) }
 }
 
 ASSERT(SIZEOF(.init_array) == 0, "nothing runs static constructors")

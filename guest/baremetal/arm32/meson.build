@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+arch_sources = files('entry.S', 'exceptions.S', 'spin.S', 'arch.cpp', 'encodings.cpp',
+                     'operands.cpp', 'probe.cpp', 'tprof.cpp')
+
+# The MMU stays off, so all memory is Strongly-ordered and must be accessed aligned.
+arch_args = ['-marm', '-mcpu=cortex-a15', '-mno-unaligned-access']
+
+# The FPU stays off too. No float is passed, so the hard-float toolchain's headers and libgcc do.
+arch_args += ['-mfloat-abi=soft', '-D__ARM_PCS_VFP']
+add_project_link_arguments('-Wl,--no-warn-mismatch', language: 'cpp')
