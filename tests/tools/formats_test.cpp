@@ -30,7 +30,7 @@ TEST(Events, ListsTakeSpacesBlankItemsAndRepeats) {
 }
 
 TEST(Events, APerfNameCoversEachEventThatAGuestMayPickForIt) {
-  EXPECT_EQ(arm_events().parse("branches"), (EventSet{0x0C, 0x21}));
+  EXPECT_EQ(arm_events().parse("branches"), (EventSet{0x0C, 0x21, 0x76}));
   EXPECT_EQ(arm_events().parse("l1-dcache-loads"), (EventSet{0x04, 0x40}));
 }
 

@@ -106,7 +106,8 @@ EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& 
   if (names.size() != 1 || text.find(',') != std::string::npos) {
     throw Error(Status::kUsage, "give one event, not {}", quote(text));
   }
-  const EventCatalog& catalog = hypervisor.traits().events;
+  EventCatalog catalog = hypervisor.traits().events;
+  catalog.guest_perf = {};
   const EventSet candidates = catalog.parse(names[0]);
   const bool numeric = parse_number(names[0]) || parse_number("0x" + names[0].substr(1));
   EventSelection selection;

@@ -212,10 +212,21 @@ constexpr EventName kPerf[] = {
     {0x61, "node-stores"},
 };
 
+// Where its Cortex-A7 and A15 drivers differ from that.
+constexpr EventName kPerf32[] = {
+    {0x76, "branches"},          {0x76, "branch-instructions"},
+    {0x04, "L1-dcache-stores"},  {0x03, "L1-dcache-store-misses"},
+    {0x16, "LLC-loads"},         {0x50, "LLC-loads"},
+    {0x17, "LLC-load-misses"},   {0x52, "LLC-load-misses"},
+    {0x16, "LLC-stores"},        {0x51, "LLC-stores"},
+    {0x17, "LLC-store-misses"},  {0x53, "LLC-store-misses"},
+    {0x05, "dTLB-store-misses"},
+};
+
 }  // namespace
 
 const EventCatalog& arm_events() {
-  static constexpr EventCatalog kCatalog{kArchitectural, kPerf};
+  static constexpr EventCatalog kCatalog{kArchitectural, kPerf, kPerf32};
   return kCatalog;
 }
 

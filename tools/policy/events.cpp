@@ -19,7 +19,7 @@ std::string canonical(std::string_view name) {
 EventSet find_by_name(const EventCatalog& catalog, std::string_view name) {
   const std::string wanted = canonical(name);
   EventSet events;
-  for (const auto& names : {catalog.architectural, catalog.perf}) {
+  for (const auto& names : {catalog.architectural, catalog.perf, catalog.guest_perf}) {
     for (const EventName& entry : names) {
       if (canonical(entry.name) == wanted) {
         events.insert(entry.event);

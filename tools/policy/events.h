@@ -24,6 +24,8 @@ struct EventCatalog {
   std::span<const EventName> architectural;
   // A name is listed more than once if its event depends on the guest's kernel or the CPU.
   std::span<const EventName> perf;
+  // What only some guests mean by perf's names.  A filter covers these too.
+  std::span<const EventName> guest_perf = {};
 
   // Every event that a list of names and numbers stands for.
   EventSet parse(std::string_view list) const;
