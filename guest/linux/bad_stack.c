@@ -15,7 +15,7 @@ enum { SPINS = 10000000, ENORMOUS_DEPTH = 50000 };
 
 struct frame {
   const struct frame* caller;
-  void (*return_address)(void);
+  const void* return_address;
 };
 
 static inline __attribute__((always_inline)) void spin_on(const volatile void* frame) {
@@ -37,7 +37,8 @@ static inline __attribute__((always_inline)) void spin_on(const volatile void* f
 #define PROFILED __attribute__((noinline)) static void
 
 PROFILED cyclic(void) {
-  struct frame frames[2] = {{&frames[1], cyclic}, {&frames[0], cyclic}};
+  const void* genuine = __builtin_return_address(0);
+  struct frame frames[2] = {{&frames[1], genuine}, {&frames[0], genuine}};
   spin_on(frames);
 }
 

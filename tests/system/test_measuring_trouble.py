@@ -86,7 +86,7 @@ def test_bad_stacks_end_the_walk(outputs):
                      for sample in accounted(outputs["bad stacks"]).samples)
     print({(chain[0], len(chain)): count for chain, count in chains.most_common(5)})
     assert {chain for chain, _ in chains.most_common(3)} == {
-        ("cyclic",) * 3, ("unmapped",), ("enormous",) * MAX_FRAMES}
+        ("cyclic", "main", "main"), ("unmapped",), ("enormous",) * MAX_FRAMES}
     assert max(map(len, chains)) == MAX_FRAMES
 
 

@@ -97,7 +97,7 @@ def test_bad_stacks_end_their_chains(armv7):
     name = recording.guest_functions("bad_stack", ARM32)
     depths = {(name(sample.addresses[0]), len(sample.addresses))
               for sample in recording.read(armv7["bad stacks"]).samples if sample.domain == "db"}
-    assert {("cyclic", 1), ("unmapped", 1), ("enormous", 127)} <= depths
+    assert {("cyclic", 3), ("unmapped", 1), ("enormous", 127)} <= depths
 
 
 def test_stat_matches_a_loop(armv7):

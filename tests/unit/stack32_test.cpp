@@ -76,6 +76,17 @@ TEST_F(Stack32, AapcsInThumbCode) {
   EXPECT_EQ(walk(0x8000), (Addresses{0x20004, 0x20008}));
 }
 
+TEST_F(Stack32, AStackWhoseAddressesLookLikeCalls) {
+  put(0xab008000, {0xab008024, kFirst});
+  put(0xab008020, {0xab008044, kSecond});
+  put(0xab008040, {0, kFirst});
+  EXPECT_EQ(walk(0xab008004, 0, 0xab008000), (Addresses{kFirst, kSecond, kFirst}));
+
+  put(0x8000, {0x8020, kFirst});
+  put(0x801c, {0x0b000000, 0, kSecond});  // A local variable, and an AAPCS record.
+  EXPECT_EQ(walk(0x8000), (Addresses{kFirst, kSecond}));
+}
+
 TEST_F(Stack32, ARegisterThatIsNoFramePointerGivesNothing) {
   put(0x8000, {0x8020, 0x8040, kFirst + 4, 0x9000, 5});
   for (const uint32_t fp : {0x0U, 0x8000U, 0x8002U, 0x8008U, 0xfffffffcU}) {

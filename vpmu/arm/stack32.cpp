@@ -43,29 +43,42 @@ struct Record {
   uint32_t address = 0;  // 0 if there is no record.
 };
 
-// Where a layout keeps the caller's frame, from the frame pointer. The return address is above it.
+// A frame lies above the last, and within the largest stack that Linux gives by default.
+bool rises(uint32_t from, uint32_t frame) {
+  constexpr uint32_t kLargestStack = 8 << 20;
+  return frame % 4 == 0 && frame >= from && frame - from < kLargestStack;
+}
+
+// Offsets from the frame pointer.
 struct Layout {
   int32_t caller;
   int32_t address;
 };
 
-// APCS, GCC's own for A32, and that of the AAPCS and Clang.
-constexpr Layout kLayouts[] = {{-12, -4}, {-4, 0}, {0, 4}};
+constexpr Layout kApcs{-12, -4};
+constexpr Layout kGcc{-4, 0};   // In A32.
+constexpr Layout kAapcs{0, 4};  // And Clang's.
 
-Record record_at(const Memory& memory, uint32_t frame) {
-  for (const Layout& layout : kLayouts) {
-    if (const uint32_t address = memory.word(frame + layout.address);
-        memory.follows_call(address)) {
-      return {memory.word(frame + layout.caller), address};
-    }
-  }
-  return {};
+Record record_in(const Layout& layout, const Memory& memory, uint32_t frame) {
+  const uint32_t address = memory.word(frame + layout.address);
+  return memory.follows_call(address) ? Record{memory.word(frame + layout.caller), address}
+                                      : Record{};
 }
 
-// A frame lies above the last, and within the largest stack that Linux gives by default.
-bool rises(uint32_t from, uint32_t frame) {
-  constexpr uint32_t kLargestStack = 8 << 20;
-  return frame % 4 == 0 && frame >= from && frame - from < kLargestStack;
+// Data can look like a call, so a layout that also leads to a caller's frame is preferred.
+Record record_at(const Memory& memory, uint32_t frame) {
+  // APCS alone saves sp, which was just above the frame or above up to four arguments.
+  if (memory.word(frame - 8) - (frame + 4) <= 16) {
+    if (const Record apcs = record_in(kApcs, memory, frame); apcs.address != 0) {
+      return apcs;
+    }
+  }
+  const Record gcc = record_in(kGcc, memory, frame);
+  if (rises(frame + 1, gcc.caller)) {
+    return gcc;
+  }
+  const Record aapcs = record_in(kAapcs, memory, frame);
+  return rises(frame + 1, aapcs.caller) || gcc.address == 0 ? aapcs : gcc;
 }
 
 // GCC's leaf functions save the frame pointer alone, which leaves the return address in lr.

@@ -46,16 +46,25 @@ unsigned int vpmu_xen_callers(const struct cpu_user_regs *regs, uint64_t *out,
     return depth;
 }
 
-struct guest_memory {
-    uint64_t half; /* VA_UPPER_BIT of its addresses. */
-    vaddr_t page;  /* The last that was translated, */
-    void *mapping; /* or NULL. */
+/* What a guest's frames can make one sample cost. */
+#define MAX_TRANSLATIONS (2 * VPMU_MAX_FRAMES)
+
+struct guest_page {
+    vaddr_t address;
+    void *mapping; /* Or NULL. */
 };
 
-static void unmap_guest(struct guest_memory *memory)
+struct guest_memory {
+    uint64_t half; /* VA_UPPER_BIT of its addresses. */
+    unsigned int translations;
+    /* The latest first.  AArch32's walk goes between a stack and code. */
+    struct guest_page pages[2];
+};
+
+static void unmap_guest(struct guest_page *page)
 {
-    if ( memory->mapping )
-        UNMAP_DOMAIN_PAGE(memory->mapping);
+    if ( page->mapping )
+        UNMAP_DOMAIN_PAGE(page->mapping);
 }
 
 /*
@@ -64,31 +73,50 @@ static void unmap_guest(struct guest_memory *memory)
  * of it is still read safely through Xen's own mapping.  Only the guest's own
  * RAM is read: never a device, or a page that another domain has granted it.
  */
+static void *map_guest(vaddr_t address)
+{
+    paddr_t maddr;
+    mfn_t mfn;
+
+    if ( gvirt_to_maddr(address, &maddr, GV2M_READ) )
+        return NULL;
+
+    mfn = maddr_to_mfn(maddr);
+    if ( !mfn_valid(mfn) ||
+         page_get_owner(mfn_to_page(mfn)) != current->domain )
+        return NULL;
+
+    return map_domain_page(mfn);
+}
+
+static bool holds(const struct guest_page *page, uint64_t address)
+{
+    return page->mapping && page->address == (address & PAGE_MASK);
+}
+
 static bool read_guest(void *context, uint64_t address, uint64_t *word)
 {
     struct guest_memory *memory = context;
+    struct guest_page *page = &memory->pages[0];
 
-    if ( !memory->mapping || (address & PAGE_MASK) != memory->page )
+    if ( !holds(page, address) )
+        SWAP(memory->pages[0], memory->pages[1]);
+
+    if ( !holds(page, address) )
     {
-        paddr_t maddr;
-        mfn_t mfn;
-
-        unmap_guest(memory);
-        memory->page = address & PAGE_MASK;
         if ( (address & VA_UPPER_BIT) != memory->half ||
-             gvirt_to_maddr(memory->page, &maddr, GV2M_READ) )
+             ++memory->translations > MAX_TRANSLATIONS )
             return false;
 
-        mfn = maddr_to_mfn(maddr);
-        if ( !mfn_valid(mfn) ||
-             page_get_owner(mfn_to_page(mfn)) != current->domain )
+        unmap_guest(page);
+        page->address = address & PAGE_MASK;
+        page->mapping = map_guest(page->address);
+        if ( !page->mapping )
             return false;
-
-        memory->mapping = map_domain_page(mfn);
     }
 
     *word =
-        read_atomic((const uint64_t *)(memory->mapping + PAGE_OFFSET(address)));
+        read_atomic((const uint64_t *)(page->mapping + PAGE_OFFSET(address)));
 
     return true;
 }
@@ -139,7 +167,8 @@ unsigned int vpmu_guest_callers(const struct cpu_user_regs *regs, uint64_t *out,
     struct guest_memory memory = {};
     unsigned int depth = walk(regs, &memory, out, room);
 
-    unmap_guest(&memory);
+    unmap_guest(&memory.pages[0]);
+    unmap_guest(&memory.pages[1]);
 
     return depth;
 }
