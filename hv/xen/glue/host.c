@@ -38,10 +38,13 @@ static struct vpmu_arm_core this_core(void)
     };
 }
 
-unsigned int vpmu_model(void)
+unsigned int vpmu_model(const struct domain *d)
 {
+    /* In AArch32, only PMSELR reaches the counters that the CPU lacks. */
     if ( IS_ENABLED(CONFIG_ARM_64) )
-        return XEN_ARM_VPMU_V3;
+        return d->arch.vpmu->policy.counters > boot_pmu.counters
+                   ? XEN_ARM_VPMU_CORTEX_A7
+                   : XEN_ARM_VPMU_V3;
 
     /* The only other core, Brahma-B15, has the Cortex-A15's events. */
     return MIDR_PARTNUM(boot_pmu.core.midr) == PART_CORTEX_A7

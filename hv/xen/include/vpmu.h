@@ -14,7 +14,7 @@ struct dt_device_node;
 #define domain_has_vpmu(d) ((d)->arch.vpmu != NULL)
 
 /* XEN_ARM_VPMU_*, for the device tree of a domain that has a PMU. */
-unsigned int vpmu_model(void);
+unsigned int vpmu_model(const struct domain *d);
 
 /* A domain gets its PMU, if any, before its first vCPU is created. */
 int vpmu_domain_create(struct domain *d,
@@ -51,7 +51,7 @@ bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
 #else /* !CONFIG_VPMU */
 
 #define domain_has_vpmu(d) ((void)(d), false)
-#define vpmu_model()       0
+#define vpmu_model(d)      0
 
 static inline int
 vpmu_domain_create(struct domain *d,
