@@ -199,7 +199,7 @@ TEST_F(Sampler, AnotherEventFindsItsFrequency) {
   cpu_.run(Level::kUser, kClockHz);
   const std::vector<Sample> samples = drain();
   EXPECT_NEAR(samples.size(), 1000, 2);
-  EXPECT_NEAR(events(samples), kClockHz, kClockHz / 1000);
+  EXPECT_NEAR(events(samples), kClockHz, kClockHz / 1000.0);
 }
 
 TEST_F(Sampler, ATinyPeriodIsStretchedHoweverSlowASampleIs) {
@@ -208,9 +208,9 @@ TEST_F(Sampler, ATinyPeriodIsStretchedHoweverSlowASampleIs) {
     start(by_period(1, event));
     cpu_.run(Level::kUser, kClockHz / 10);
     const std::vector<Sample> samples = drain();
-    EXPECT_NEAR(samples.size(), VPMU_MAX_FREQUENCY / 10, 20);
+    EXPECT_NEAR(samples.size(), VPMU_MAX_FREQUENCY / 10.0, 20);
     EXPECT_GE(flagged(samples, VPMU_SAMPLE_THROTTLED), samples.size() - 1);
-    EXPECT_NEAR(events(samples), kClockHz / 10, 20'000);
+    EXPECT_NEAR(events(samples), kClockHz / 10.0, 20'000);
   }
 }
 

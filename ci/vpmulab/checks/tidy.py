@@ -22,6 +22,8 @@ def _check(unit: units.Unit) -> str:
     """Return the findings for one file."""
     flags = [flag for flag in unit.flags if KEPT_FLAGS.match(flag)]
     flags += [f"--target={arch.triplet}" for arch in ARCHES if arch.triplet in unit.compiler]
+    if any(flag.startswith("--sysroot") for flag in flags):
+        flags.append("--gcc-toolchain=/usr")  # The C++ library is the compiler's.
     name = unit.source.relative_to(REPO)
     configs = [config for folder in name.parents
                if (config := REPO / folder / ".clang-tidy").exists()]

@@ -66,7 +66,7 @@ void sweep() {
   done = 0;
   single_transfers(L);
   pair_transfers(L);
-  expect_between(done, 2 * 20, UINT64_MAX);
+  expect_between(done, 40, UINT64_MAX);  // Twenty accesses, in both instruction sets.
 
   // The PMU still works.
   pmu::reset();
