@@ -17,12 +17,12 @@ def describe_pmu(board: bytes, machine: Machine) -> bytes:
     """QEMU leaves the node empty on ARMv7."""
     fdt = libfdt.Fdt(board)
     node = fdt.path_offset("/pmu", libfdt.QUIET_NOTFOUND)
-    if node < 0 or fdt.first_property_offset(node, libfdt.QUIET_NOTFOUND) >= 0:
-        return board
-    fdt.resize(len(board) + 256)
-    fdt.setprop_str(node, "compatible", f"arm,{machine.cpu}-pmu")
-    ppi, level_high, cpu_mask = 1, 4, (1 << machine.cpus) - 1
-    fdt.setprop(node, "interrupts", struct.pack(">3I", ppi, PMU_PPI, cpu_mask << 8 | level_high))
+    if node >= 0 and fdt.first_property_offset(node, libfdt.QUIET_NOTFOUND) < 0:
+        fdt.resize(len(board) + 256)
+        fdt.setprop_str(node, "compatible", f"arm,{machine.cpu}-pmu")
+        ppi, level_high, cpus = 1, 4, (1 << machine.cpus) - 1
+        fdt.setprop(node, "interrupts", struct.pack(">3I", ppi, PMU_PPI, cpus << 8 | level_high))
+    fdt.pack()  # QEMU doubles the size that it is given, and Linux takes at most 2 MiB.
     return bytes(fdt.as_bytearray())
 
 
