@@ -17,7 +17,7 @@ def run(steps: perf.Steps, variant: xen.Variant = xen.Variant.VPMU,
     if overlay:
         dom0 = dataclasses.replace(dom0, initrd=[*dom0.initrd, overlay])
     system = Xen(xen.build(variant, machine.arch).image, dom0)
-    return linux.outputs(qemu.boot(system, machine, timeout=900))
+    return linux.outputs(qemu.boot(system, machine))
 
 
 def probe(guest: str) -> str:

@@ -69,7 +69,7 @@ def run_together(jobs: Sequence[tuple[Workload, Steps]], machine: Machine,
         guests.append(linux.domain(linux.script({**steps, **stay_busy}),
                                    counters=min(workload.counters, machine.counters), arch=arch))
     console = qemu.boot(Xen(xen.build(variant, machine.arch).image, domus=guests,
-                            cmdline=ONE_MS_SLICES), machine, timeout=900)
+                            cmdline=ONE_MS_SLICES), machine)
     return [linux.outputs(console, domid) for domid, _ in enumerate(guests, start=1)]
 
 

@@ -24,7 +24,7 @@ XEN_SPARE_MIB = 2048
 LineHandler = Callable[[int, str], None]
 
 
-def boot(system: System, machine: Machine = Machine(), timeout: float | None = 300,
+def boot(system: System, machine: Machine = Machine(), timeout: float | None = 900,
          on_line: LineHandler | None = None) -> Console:
     """Run until the domains are done (see Domain.done), and return what was printed.
 

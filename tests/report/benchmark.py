@@ -12,7 +12,6 @@ from pathlib import Path
 from recordings import REPO, Domain, Stack, record, symbol_map
 
 BUILD = REPO / "build/release"
-RUNS = 3
 FUNCTIONS = 20000
 TEXT = 0xffff800008000000
 CASES = [(1_000_000, 10_000), (10_000_000, 10_000), (1_000_000, 100_000)]  # Samples and stacks.
@@ -39,12 +38,11 @@ def stacks(samples, distinct):
 
 
 def measure(*command):
-    """The least processor time in seconds, and the most memory in MiB."""
-    runs = [subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *command], check=True, text=True,
-                           stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr.split()[-3:]
-            for _ in range(RUNS)]
-    seconds = min(float(user) + float(system) for user, system, _ in runs)
-    return f"{seconds:.2f} s, {max(int(run[2]) for run in runs) / 1024:,.0f} MiB"
+    """The processor time in seconds, and the most memory in MiB."""
+    done = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *command], check=True, text=True,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    user, system, kib = map(float, done.stderr.split()[-3:])
+    return f"{user + system:.2f} s, {kib / 1024:,.0f} MiB"
 
 
 def main():
@@ -55,10 +53,10 @@ def main():
                               ["_stext", *(f"f{n}" for n in range(1, FUNCTIONS)), "_etext"], TEXT)
         ours = [BUILD / "tools/vpmuctl", "report", "-i", file, "--kernel", kallsyms]
         theirs = ["perf", "report", "-i", file, "--kallsyms", kallsyms, "--stdio", "--sort",
-                  "comm,sym", "-g", "none"]
+                  "comm,sym", "-g", "none", "--no-children"]
         commands = {"`report`": ours, "`--format pprof`": [*ours, "--format", "pprof"],
-                    "`perf report`": theirs, "`--no-children`": [*theirs, "--no-children"]}
-        print("| Samples | Stacks | File |", " | ".join(commands), "|\n" + "|--:" * 7 + "|")
+                    "`perf report`": theirs}
+        print("| Samples | Stacks | File |", " | ".join(commands), "|\n" + "|--:" * 6 + "|")
         for samples, distinct in CASES:
             record(file, list(stacks(samples, distinct)), build=BUILD)
             print(f"| {samples:,} | {distinct:,} | {file.stat().st_size >> 20:,} MiB |",

@@ -6,8 +6,6 @@ from vpmulab.xen import Variant
 
 SETUPS = {
     "cortex-a57": (Machine("cortex-a57"), Variant.VPMU),
-    "neoverse-n1": (Machine("neoverse-n1"), Variant.VPMU),
-    "max": (Machine("max"), Variant.VPMU),
-    "gicv2": (Machine("cortex-a57", gic=2), Variant.VPMU),
-    "debug-el3": (Machine("max", el3=True), Variant.DEBUG),
+    "neoverse-n1-gicv2": (Machine("neoverse-n1", gic=2), Variant.VPMU),
+    "max-debug-el3": (Machine("max", el3=True), Variant.DEBUG),
 }

@@ -33,7 +33,7 @@ def boot(dom0=(), domus=(), machine=Machine(), variant=xen.Variant.VPMU):
     """Boot a domain for each value of its option: none or one dom0, and any number of domUs."""
     dom0s = [linux.domain(PROBE, dom0=True, counters=value) for value in dom0]
     guests = [linux.domain(PROBE, counters=value) for value in domus]
-    return qemu.boot(Xen(xen.build(variant).image, *dom0s, domus=guests), machine, timeout=900)
+    return qemu.boot(Xen(xen.build(variant).image, *dom0s, domus=guests), machine)
 
 
 def messages(console, word):

@@ -23,8 +23,7 @@ def boot(steps):
     dom0 = toolstack.dom0(linux.script(steps), counters=6)
     dom0 = dataclasses.replace(dom0, cmdline=dom0.cmdline.replace("nokaslr", ""),
                                initrd=[*dom0.initrd, demo_profile.xen_symbols()])
-    return linux.outputs(qemu.boot(Xen(xen.build().image, dom0), Machine(cpu="max"),
-                                   timeout=900))
+    return linux.outputs(qemu.boot(Xen(xen.build().image, dom0), Machine(cpu="max")))
 
 
 @pytest.fixture(scope="module")

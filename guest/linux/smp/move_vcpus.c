@@ -6,10 +6,18 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 #include <xenctrl.h>
 
-enum { DOM0 = 0, CPUS = 2, PAUSE_US = 2000 };
+// A pause is this many times as long as the moves, or a slow emulator would do nothing else.
+enum { DOM0 = 0, CPUS = 2, PAUSE_FACTOR = 4 };
+
+static long microseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
 
 static unsigned cpu_of(xc_interface* xen, int vcpu) {
   xc_vcpuinfo_t info;
@@ -41,9 +49,10 @@ int main(int argc, char** argv) {
   int moves[CPUS] = {0};
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
+    long began = microseconds();
     for (int vcpu = 0; vcpu < CPUS; vcpu++)
       moves[vcpu] += move(xen, vcpu, map);
-    usleep(PAUSE_US);
+    usleep(PAUSE_FACTOR * (microseconds() - began));
   }
   for (int vcpu = 0; vcpu < CPUS; vcpu++)
     printf("vCPU %d moved %d times\n", vcpu, moves[vcpu]);
