@@ -11,7 +11,7 @@
 #include <xenctrl.h>
 
 // A pause is this many times as long as the moves, or a slow emulator would do nothing else.
-enum { DOM0 = 0, CPUS = 2, PAUSE_FACTOR = 4 };
+enum { DOM0 = 0, CPUS = 2, PAUSE_FACTOR = 2 };
 
 static long microseconds(void) {
   struct timespec now;
