@@ -16,7 +16,7 @@ from vpmulab.machine import Xen
 
 CPUS = [0, 1]
 COUNTERS = 4
-BURSTS, BURST = 100, 2_000
+BURSTS, BURST = 250, 2_000
 INCREMENT = (f"sh -c 'for i in $(seq {BURSTS}); do"
              f" echo {BURST} >/sys/module/swinc/parameters/increment; done'")
 STAT = "perf stat -e '{" + ",".join(["r0"] * COUNTERS) + "}'"  # Event 0 is the software increment.
