@@ -29,24 +29,26 @@ def _mirror(suite: str) -> str | None:
     return found[0] if found else None
 
 
-def _sources() -> str:
+def _sources(other_suite: str | None) -> str:
     if _mirror(SUITE) is None:
         run_as_root("apt-get", "update")  # A fresh machine has no lists to tell its mirror by.
     mirror = _mirror(SUITE)
     if mirror is None:
         raise LabError(f"apt has no source for Debian 12 ({SUITE}), which the lab is built from")
+    if other_suite:
+        return f"deb-src [signed-by={KEYRING}] {mirror} {other_suite} main\n"
     suites = {SUITE: mirror, BACKPORTS: mirror, SECURITY: _mirror(SECURITY)}
     return "".join(f"{kind} [signed-by={KEYRING}] {uri} {suite} main\n"
                    for suite, uri in suites.items() if uri for kind in ("deb", "deb-src"))
 
 
 @functools.cache
-def _updated_config(architecture: str) -> Path:
+def _updated_config(architecture: str, other_suite: str | None) -> Path:
     """Fetch the lists, once in a run: old versions leave the archive."""
-    state = cache.ROOT / "apt" / architecture
+    state = cache.ROOT / "apt" / (other_suite or architecture)
     for folder in ("lists/partial", "empty"):
         (state / folder).mkdir(parents=True, exist_ok=True)
-    (state / "sources.list").write_text(_sources())
+    (state / "sources.list").write_text(_sources(other_suite))
     config = state / "apt.conf"
     config.write_text(f"""
         #clear APT::Architectures;
@@ -64,26 +66,31 @@ def _updated_config(architecture: str) -> Path:
         Dir::Cache::pkgcache "";
         Dir::Cache::srcpkgcache "";
     """)
-    say(f"fetching Debian's package lists for {architecture}")
+    say(f"fetching Debian's package lists for {state.name}")
     run("apt-get", "-c", config, "-o", f"Dir::Cache={state}", "--error-on=any", "update")
     return config
 
 
 @contextmanager
-def options(architecture: str | None = None) -> Iterator[list[str]]:
-    """Hold the private state, and give the options that make apt-get or apt-cache use it."""
+def options(architecture: str | None = None, suite: str = SUITE) -> Iterator[list[str]]:
+    """Hold the private state, and give the options that make apt-get or apt-cache use it.
+
+    Another suite has a state of its own, with its sources and nothing that could be installed.
+    """
     architecture = architecture or native_architecture()
-    with cache.lock(f"apt-{architecture}"):
-        yield ["-c", str(_updated_config(architecture))]
+    other_suite = None if suite == SUITE else suite
+    with cache.lock(f"apt-{other_suite or architecture}"):
+        yield ["-c", str(_updated_config(architecture, other_suite))]
 
 
-def unpack_source(package: str, destination: Path) -> None:
+def unpack_source(package: str, destination: Path, suite: str = SUITE) -> None:
     """Unpack a source package, with Debian's patches, as the new folder `destination`.
 
     It is the point release's version: our patches need a base that security updates don't move.
     """
-    with tempfile.TemporaryDirectory(dir=destination.parent) as folder, options() as private:
-        run("apt-get", *private, "source", "--download-only", "--only-source", f"{package}/{SUITE}",
+    with tempfile.TemporaryDirectory(dir=destination.parent) as folder, \
+            options(suite=suite) as private:
+        run("apt-get", *private, "source", "--download-only", "--only-source", f"{package}/{suite}",
             cwd=Path(folder))
         run("dpkg-source", "--no-copy", "-x", *Path(folder).glob("*.dsc"), destination)
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs a command in Debian's Linux, and gets its output and status back over the console.
+"""Runs a command in Linux, and gets its output and status back over the console.
 
 guest/linux/init and relay.c are the other end.
 """
@@ -21,7 +21,8 @@ from .host import LabError, tail
 from .machine import Domain
 
 # The crypto self-tests take seconds under emulation.
-CMDLINE = "console=ttyAMA0 quiet panic=-1 nokaslr cryptomgr.notests"
+OPTIONS = "quiet panic=-1 nokaslr cryptomgr.notests"
+CMDLINE = f"console=ttyAMA0 {OPTIONS}"
 DOM0_CMDLINE = CMDLINE.replace("ttyAMA0", "hvc0")
 RECORD = re.compile(r"@vpmu-(out|err|exit) (.*)@")
 DONE = r"@vpmu-exit \d+@|Kernel panic"
@@ -47,6 +48,13 @@ def domain(command: Sequence[str] | str, *, dom0: bool = False, counters: int | 
 
     `root` replaces the archive with busybox and perf. Its /etc/lab.d/* run before the command.
     """
+    initrd = [*(root or [rootfs.perf_root(arch)]), rootfs.lab_programs(arch), job(command, share)]
+    return Domain(rootfs.kernel(arch), initrd, DOM0_CMDLINE if dom0 else CMDLINE, vcpus=vcpus,
+                  memory_mib=memory_mib, done=DONE, counters=counters)
+
+
+def job(command: Sequence[str] | str, share: Path | None) -> Path:
+    """An archive with /job and /share, in a folder of its own that lasts as long as the process."""
     folder = Path(tempfile.mkdtemp(dir=_scratch().name))
     tree = folder / "tree"
     (tree / "share").mkdir(parents=True)
@@ -56,9 +64,7 @@ def domain(command: Sequence[str] | str, *, dom0: bool = False, counters: int | 
         script = command if isinstance(command, str) else f"exec {shlex.join(command)}"
         (tree / "job").write_text(f"{script}\n", errors="surrogateescape")
     rootfs.pack(tree, folder / "job.cpio")
-    initrd = [*(root or [rootfs.perf_root(arch)]), rootfs.lab_programs(arch), folder / "job.cpio"]
-    return Domain(rootfs.kernel(arch), initrd, DOM0_CMDLINE if dom0 else CMDLINE, vcpus=vcpus,
-                  memory_mib=memory_mib, done=DONE, counters=counters)
+    return folder / "job.cpio"
 
 
 def parse_record(line: str) -> tuple[str, bytes] | None:

@@ -1,27 +1,48 @@
 # SPDX-License-Identifier: MIT
 """Every Debian package that the commands in ci/ install on the machine."""
 
-# To build and boot: ci/build, ci/lab and ci/demo.
+# For every target of ci/build, ci/lab and ci/demo.
 LAB = [
-    "acpica-tools",
-    "autoconf",
-    "autotools-dev",
     "bison",
     "ccache",
     "cpio",
     "dpkg-dev",
     "flex",
     "g++",
-    "g++-aarch64-linux-gnu",
-    "g++-arm-linux-gnueabihf",
-    "libc6-dev-arm64-cross",
-    "libc6-dev-armhf-cross",
     "make",
     "meson",
     "patch",
     "pkgconf",
     "python3-libfdt",
     "xz-utils",
+]
+
+# For Xen on Arm, besides.
+XEN = [
+    "acpica-tools",
+    "autoconf",
+    "autotools-dev",
+    "g++-aarch64-linux-gnu",
+    "g++-arm-linux-gnueabihf",
+    "libc6-dev-arm64-cross",
+    "libc6-dev-armhf-cross",
+]
+
+# For the targets that QEMU hosts, besides.
+BOARDS = [
+    "bc",
+    "bzip2",
+    "gcc-powerpc-linux-gnu",
+    "gcc-powerpc64-linux-gnu",
+    "gcc-powerpc64le-linux-gnu",
+    "gcc-sparc64-linux-gnu",
+    "libc6-dev-powerpc-cross",
+    "libc6-dev-ppc64el-cross",
+    "libc6-dev-sparc64-cross",
+    "libfdt-dev",
+    "libglib2.0-dev",
+    "python3-venv",
+    "zlib1g-dev",
 ]
 
 # For ci/test and ci/lint, besides.
@@ -59,7 +80,9 @@ CHECKS = [
 # Unpacked into the cache by the tests that run them: installing one would start its service.
 UNPACKED = ["prometheus"]
 
-GROUPS = {"lab": LAB, "checks": LAB + CHECKS}
+GROUPS = {"lab": LAB, "xen": XEN, "boards": BOARDS, "checks": LAB + XEN + BOARDS + CHECKS}
 
 # From the backports suite, each with the oldest version that will do.
-BACKPORTED = {"qemu-system-arm": "1:10"}
+ARM_EMULATOR = {"qemu-system-arm": "1:10"}
+FIRMWARE = {"qemu-system-data": "1:10"}
+BACKPORTED = {"xen": ARM_EMULATOR, "boards": FIRMWARE, "checks": ARM_EMULATOR | FIRMWARE}

@@ -1,17 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""Boots a system under QEMU."""
+"""Boots an Arm system under QEMU."""
 
-import os
 import re
-import select
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
+from . import process
 from .arch import ARM32
 from .console import Console
 from .devicetree import BootTree, describe_pmu
@@ -36,7 +33,7 @@ def boot(system: System, machine: Machine = Machine(), timeout: float | None = 9
     try:
         with _start(system, machine, interactive=False) as qemu:
             assert qemu.stdout
-            for data in _read(qemu.stdout, timeout):
+            for data in process.read(qemu.stdout, timeout):
                 for domid, line in console.feed(data):
                     if on_line:
                         on_line(domid, line)
@@ -61,33 +58,15 @@ def interact(system: System, machine: Machine) -> int:
         return qemu.wait()
 
 
-def _read(pipe: IO[bytes], timeout: float | None) -> Iterator[bytes]:
-    start = time.monotonic()
-    while True:
-        left = None if timeout is None else start + timeout - time.monotonic()
-        if (left is not None and left <= 0) or not select.select([pipe], [], [], left)[0]:
-            raise LabError(f"the machine was not done after {timeout:g} s")
-        if not (data := os.read(pipe.fileno(), 1 << 16)):
-            return
-        yield data
-
-
 @contextmanager
 def _start(system: System, machine: Machine,
            interactive: bool) -> Iterator["subprocess.Popen[bytes]"]:
     with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
         board = _board(system, machine, interactive)
         command = [*board, *_payload(system, machine, board, Path(folder)),
-                   *machine.qemu_arguments, "-serial", "mon:stdio" if interactive else "stdio"]
-        # The kernel ends QEMU even if this process is killed outright.
-        with subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command],
-                              stdin=None if interactive else subprocess.DEVNULL,
-                              stdout=None if interactive else subprocess.PIPE,
-                              stderr=None if interactive else subprocess.STDOUT) as qemu:
-            try:
-                yield qemu
-            finally:
-                qemu.kill()
+                   *machine.qemu_arguments]
+        with process.launch(command, interactive) as qemu:
+            yield qemu
 
 
 def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
@@ -106,14 +85,19 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
     if machine.arch is ARM32:
         command += ["-M", "highmem=off"]  # Or dom0 hangs.
     if machine.icount:
-        # Skipping idle time would make the clock race while a person thinks.
-        command += ["-icount", f"shift=0,sleep={switch(interactive)}",
-                    "-rtc", "base=2025-01-01T00:00:00,clock=vm", "-seed", "1"]
+        command += icount(interactive)
     return command
 
 
+def icount(interactive: bool) -> list[str]:
+    """The options under which an instruction takes a nanosecond, and runs repeat."""
+    # Skipping idle time would make the clock race while a person thinks.
+    return ["-icount", f"shift=0,sleep={'on' if interactive else 'off'}",
+            "-rtc", "base=2025-01-01T00:00:00,clock=vm", "-seed", "1"]
+
+
 def _payload(system: System, machine: Machine, board: list[str], folder: Path) -> list[str]:
-    initrds = {domid: _join_initrd(domain, folder / f"initrd{domid}")
+    initrds = {domid: join_initrd(domain.initrd, folder / f"initrd{domid}")
                for domid, domain in domains(system).items() if domain.initrd}
     dtb = folder / "board.dtb"
     run(*board, "-M", f"dumpdtb={_option_value(dtb)}")
@@ -130,9 +114,9 @@ def _payload(system: System, machine: Machine, board: list[str], folder: Path) -
     return arguments
 
 
-def _join_initrd(domain: Domain, joined: Path) -> Path:
+def join_initrd(archives: Sequence[Path], joined: Path) -> Path:
     with joined.open("wb") as file:
-        for archive in domain.initrd:
+        for archive in archives:
             file.write(archive.read_bytes())
     return joined
 

@@ -77,4 +77,4 @@ def functions(program: Path, arch: Arch = ARM64) -> Callable[[int], str | None]:
 
 def guest_functions(program: str, arch: Arch = ARM64) -> Callable[[int], str | None]:
     """The same for a program of guest/linux/."""
-    return functions(rootfs.lab_programs(arch).parent / "tree/usr/bin" / program, arch)
+    return functions(rootfs.program(arch, program), arch)

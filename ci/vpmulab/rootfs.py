@@ -21,7 +21,7 @@ def guest_cflags(arch: Arch) -> list[str]:
 
 
 def guest_sources(arch: Arch) -> list[Path]:
-    return sorted([*GUEST.glob("*.c"), *GUEST.glob(f"{arch.name}/*.c")])
+    return sorted(source for pattern in arch.programs for source in GUEST.glob(pattern))
 
 
 @functools.cache
@@ -35,7 +35,7 @@ def kernel_package(arch: Arch = ARM64) -> Path:
 
 
 def kernel(arch: Arch = ARM64) -> Path:
-    return next(kernel_package(arch).glob("boot/vmlinuz-*"))
+    return next(kernel_package(arch).glob("boot/vmlinu[xz]-*"))
 
 
 def pack(tree: Path, archive: Path) -> None:
@@ -90,15 +90,23 @@ def perf_root(arch: Arch = ARM64) -> Path:
 
 @functools.cache
 def lab_programs(arch: Arch = ARM64) -> Path:
-    """An archive with guest/linux/: /init, and a program in /usr/bin for each C file."""
+    """An archive with guest/linux/: /init, and a program in /usr/bin for each source file."""
     def build(out: Path) -> None:
         programs = out / "tree/usr/bin"
         programs.mkdir(parents=True)
         for source in guest_sources(arch):
-            run(arch.tool("gcc"), *guest_cflags(arch), "-static", "-o", programs / source.stem,
-                source)
+            libraries = ["-nostdlib"] if source.suffix == ".S" else []
+            run(arch.tool("gcc"), *guest_cflags(arch), "-static", *libraries,
+                "-o", programs / source.stem, source)
         shutil.copy(GUEST / "init", out / "tree")
         pack(out / "tree", out / "programs.cpio")
 
-    inputs = [Path(__file__), Path(__file__).with_name("arch.py"), *cache.files_under(GUEST)]
+    headers = {file for source in guest_sources(arch) for file in source.parent.glob("*.h")}
+    inputs: list[str | Path] = [Path(__file__), repr(arch), GUEST / "init", *guest_sources(arch),
+                                *sorted(headers)]
     return cache.entry(f"programs-{arch.name}", inputs, build) / "programs.cpio"
+
+
+def program(arch: Arch, name: str) -> Path:
+    """One of the lab's programs, with its symbols."""
+    return lab_programs(arch).parent / "tree/usr/bin" / name

@@ -23,7 +23,7 @@ def _is_older(version: str, wanted: str) -> bool:
 def _missing(group: str) -> tuple[list[str], list[str]]:
     have = _installed_versions()
     return ([name for name in packages.GROUPS[group] if name not in have],
-            [name for name, oldest in packages.BACKPORTED.items()
+            [name for name, oldest in packages.BACKPORTED.get(group, {}).items()
              if _is_older(have.get(name, ""), oldest)])
 
 

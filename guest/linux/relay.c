@@ -15,6 +15,9 @@
 
 enum { OUT, ERR, CHILD, WATCHED };
 
+#define OUTPUT_FILE "/run/relay.out"
+enum { FILE_POLL_MS = 100 };
+
 // Returns whether there was anything to send. Escaping "(" keeps data from passing for "(XEN)".
 static int send_record(const char* stream, int fd) {
   unsigned char data[256];
@@ -41,26 +44,40 @@ static pid_t start(char** command, int out, int errors) {
   err(127, "%s", command[0]);
 }
 
+// Were its standard output a pipe, perf record would write its data there, not to perf.data. So it
+// is a socket, or a file in the lab's small kernels, which have no sockets. Returns if it is a
+// file.
+static int open_output(int ends[2]) {
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+    return 0;
+  ends[1] = open(OUTPUT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+  ends[0] = open(OUTPUT_FILE, O_RDONLY | O_CLOEXEC);
+  if (ends[0] < 0 || ends[1] < 0)
+    err(1, OUTPUT_FILE);
+  return 1;
+}
+
 int main(int argc, char** argv) {
   int out[2];
   int errors[2];
   if (argc < 2)
     errx(2, "usage: relay COMMAND...");
-  // Were its standard output a pipe, perf record would write its data there, not to perf.data.
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, out) || pipe2(errors, O_CLOEXEC))
+  int is_file = open_output(out);
+  if (pipe2(errors, O_CLOEXEC))
     err(1, "pipe");
   pid_t child = start(argv + 1, out[1], errors[1]);
 
   // The command's exit ends the relay, not the end of its pipes, which a daemon may have kept.
-  struct pollfd watched[WATCHED] = {[OUT] = {.fd = out[0], .events = POLLIN},
+  struct pollfd watched[WATCHED] = {[OUT] = {.fd = is_file ? -1 : out[0], .events = POLLIN},
                                     [ERR] = {.fd = errors[0], .events = POLLIN},
                                     [CHILD] = {.fd = pidfd_open(child, 0), .events = POLLIN}};
   if (watched[CHILD].fd < 0)
     err(1, "pidfd_open");
   for (int sent = 1; sent || !watched[CHILD].revents;) {
-    if (poll(watched, WATCHED, -1) < 0)
+    int file_wait = sent ? 0 : FILE_POLL_MS;
+    if (poll(watched, WATCHED, is_file ? file_wait : -1) < 0)
       err(1, "poll");
-    sent = watched[OUT].revents && send_record("out", out[0]);
+    sent = (is_file || watched[OUT].revents) && send_record("out", out[0]);
     sent |= watched[ERR].revents && send_record("err", errors[0]);
   }
 

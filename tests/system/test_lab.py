@@ -38,7 +38,10 @@ def test_timeout_ends_the_machine(tmp_path):
 
 
 @pytest.mark.parametrize("words, cause", [
-    (["power9"], "power9 is not supported yet"),
+    (["power9", "--bare"], "--bare is for arm64 and armv7 only"),
+    (["e500", "--xen", "vpmu"], "--xen is for arm64 and armv7 only"),
+    (["mpc7450", "--cpus", "2"], "--cpus is at most 1 on mpc7450"),
+    (["mpc7450", "--cpu", "z80", "--", "true"], "z80"),
     (["vax"], "unknown target 'vax'"),
     (["arm64", "--share", "/no/such/folder"], "is not a folder"),
     (["arm64", "--cpus", "0"], "is not a positive whole number"),

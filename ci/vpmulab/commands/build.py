@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""Build the hypervisor and the lab's guests, without booting anything."""
+"""Build vpmu's hosts and the lab's guests, without booting anything."""
 
 import argparse
 import os
 import shutil
 from pathlib import Path
 
-from .. import host, targets, toolstack, xen
+from .. import boot, emulator, host, targets, toolstack, xen
+from ..arch import Arch
+from ..board import Board
 
 IMAGES = host.BUILD / "images"
 
@@ -19,19 +21,33 @@ def _publish(file: Path, name: str) -> None:
     host.say(f"built {(IMAGES / name).relative_to(host.REPO)}")
 
 
-def build(target: str) -> None:
-    arch = targets.BUILT[target].arch
+def _build_xen(arch: Arch) -> None:
     hypervisor = xen.build(arch=arch)
     _publish(hypervisor.image, f"xen-{arch.name}")
     _publish(hypervisor.symbols, f"xen-{arch.name}.syms")
     toolstack.root(arch)
 
 
+def _build_board(target: str, board: Board) -> None:
+    program = emulator.binary(board.emulator)
+    _publish(program, program.name)
+    _publish(boot.kernel(board), f"linux-{target}")
+    boot.archives(board)
+
+
+def build(target: str) -> None:
+    targets.install_packages(target)
+    if target in targets.XEN:
+        _build_xen(targets.XEN[target].arch)
+    else:
+        _build_board(target, targets.BOARDS[target])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/build", description=__doc__)
     parser.add_argument("targets", nargs="*", type=targets.parse, metavar="TARGET",
-                        help=f"default: {' '.join(targets.BUILT)}")
-    for target in parser.parse_args().targets or targets.BUILT:
+                        help=f"default: {' '.join(targets.NAMES)}")
+    for target in parser.parse_args().targets or targets.NAMES:
         build(target)
     return 0
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Build and boot a target, show perf at work in its guests, and profile the host."""
+"""Build and boot a target, and show its counters at work."""
 
 import argparse
 import functools
@@ -27,16 +27,22 @@ PARTS: dict[str, Callable[[Machine], list[str]]] = {
 }
 
 
+def _on_xen(machine: Machine) -> list[str]:
+    problems = []
+    for title, part in PARTS.items():
+        print(f"\n{title}\n{'=' * len(title)}", flush=True)
+        problems += part(machine)
+    return problems
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/demo", description=__doc__)
     parser.add_argument("target", nargs="?", type=targets.parse, default=targets.DEFAULT,
                         metavar="TARGET", help="default: %(default)s")
     target = parser.parse_args().target
     build(target)
-    problems = []
-    for title, part in PARTS.items():
-        print(f"\n{title}\n{'=' * len(title)}", flush=True)
-        problems += part(targets.BUILT[target])
+    board = targets.BOARDS.get(target)
+    problems = board.demo(board) if board else _on_xen(targets.XEN[target])
     if problems:
         raise host.LabError("the demo failed:\n  " + "\n  ".join(problems))
     return 0

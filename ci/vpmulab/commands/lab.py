@@ -2,13 +2,18 @@
 """Boot a target, run COMMAND there (a shell if none), and exit with its status."""
 
 import argparse
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from .. import host, linux, qemu, targets, toolstack, xen
+from .. import boot, host, linux, process, qemu, targets, toolstack, xen
+from ..board import Board
+from ..console import Console
 from ..machine import Machine, System, Xen
 
 LAB_FAILED = 125  # As in env and timeout, so that it stands apart from the command's status.
+HOW_TO_LEAVE = "booting; leave with exit, or Ctrl-A X"
 
 
 def _positive(text: str) -> int:
@@ -27,22 +32,31 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="ci/lab", description=__doc__, allow_abbrev=False,
                                      usage="%(prog)s TARGET [OPTION...] [-- COMMAND...]")
     add = parser.add_argument
-    add("target", type=targets.parse, metavar="TARGET", help=" ".join(targets.BUILT))
+    add("target", type=targets.parse, metavar="TARGET", help=" ".join(targets.NAMES))
     add("--share", type=_folder, metavar="DIR", help="copy DIR's files to /share")
-    add("--cpu", type=str.lower, metavar="MODEL",
-        help="QEMU's CPU model (default: cortex-a57, or for armv7 cortex-a15)")
-    add("--cpus", type=_positive, default=1, metavar="N", help="physical CPUs (default: 1)")
-    add("--gic", type=int, choices=(2, 3), help="GIC version (default: 3, or for armv7 2)")
-    add("--no-icount", action="store_true",
-        help="run in real time: faster, but instructions are not counted and runs differ")
-    add("--bare", action="store_true", help="boot Linux without a hypervisor")
-    add("--xen", choices=[variant.value for variant in xen.Variant], default="vpmu",
-        help="which hypervisor to boot (default: %(default)s)")
-    add("--xen-args", default="", metavar="TEXT", help="add to Xen's command line")
+    add("--cpu", type=str.strip, metavar="MODEL", help="QEMU's CPU model (default: the target's)")
+    add("--cpus", type=_positive, default=1, metavar="N", help="QEMU's CPUs (default: 1)")
     add("--timeout", type=_positive, metavar="SECONDS", help="give up on COMMAND after this long")
     add("--log", type=Path, metavar="FILE", help="save the whole console of COMMAND's boot")
+    add = parser.add_argument_group(f"options for {' and '.join(targets.XEN)}").add_argument
+    xen_only = [
+        add("--gic", type=int, choices=(2, 3), help="GIC version (default: 3, or for armv7 2)"),
+        add("--no-icount", action="store_true",
+            help="run in real time: faster, but instructions are not counted and runs differ"),
+        add("--bare", action="store_true", help="boot Linux without a hypervisor"),
+        add("--xen", choices=[variant.value for variant in xen.Variant],
+            help="which hypervisor to boot (default: vpmu)"),
+        add("--xen-args", default="", metavar="TEXT", help="add to Xen's command line")]
     split = words.index("--") if "--" in words else len(words)
-    return parser.parse_args(words[:split], argparse.Namespace(command=words[split + 1:]))
+    options = parser.parse_args(words[:split], argparse.Namespace(command=words[split + 1:]))
+    if board := targets.BOARDS.get(options.target):
+        for option in xen_only:
+            if getattr(options, option.dest):
+                parser.error(f"{option.option_strings[0]} is for {' and '.join(targets.XEN)} only:"
+                             f" {options.target} runs under QEMU's instruction count, without Xen")
+        if options.cpus > board.max_cpus:
+            parser.error(f"--cpus is at most {board.max_cpus} on {options.target}")
+    return options
 
 
 def _system(options: argparse.Namespace, machine: Machine) -> System:
@@ -51,30 +65,58 @@ def _system(options: argparse.Namespace, machine: Machine) -> System:
                             arch=machine.arch)
     dom0 = toolstack.dom0(options.command, counters=machine.counters, vcpus=options.cpus,
                           share=options.share, arch=machine.arch)
-    return Xen(xen.build(xen.Variant(options.xen), machine.arch).image, dom0,
+    return Xen(xen.build(xen.Variant(options.xen or "vpmu"), machine.arch).image, dom0,
                cmdline=options.xen_args)
 
 
-def _relay(_domid: int, line: str) -> None:
+def _relay(line: str) -> None:
     streams = {"out": sys.stdout.buffer, "err": sys.stderr.buffer}
     if (record := linux.parse_record(line)) and (stream := streams.get(record[0])):
         stream.write(record[1])
         stream.flush()
 
 
-def main() -> int:
-    options = _parse(sys.argv[1:])
-    usual = targets.BUILT[options.target]
-    machine = Machine(options.cpu or usual.cpu, options.cpus, options.gic or usual.gic,
+def _on_xen(options: argparse.Namespace, usual: Machine) -> Console | int:
+    """Return the console of a command's boot, or QEMU's status after a shell."""
+    machine = Machine((options.cpu or usual.cpu).lower(), options.cpus, options.gic or usual.gic,
                       icount=not options.no_icount, arch=usual.arch)
     system = _system(options, machine)
     if not options.command:
-        host.say("booting; leave with exit, or Ctrl-A X")
+        host.say(HOW_TO_LEAVE)
         return qemu.interact(system, machine)
-    console = qemu.boot(system, machine, options.timeout, _relay)
+    return qemu.boot(system, machine, options.timeout, lambda _, line: _relay(line))
+
+
+def _on_board(options: argparse.Namespace, usual: Board) -> Console | int:
+    """Likewise."""
+    board = replace(usual, cpus=options.cpus)
+    if options.cpu:
+        board = boot.with_cpu(board, options.cpu)
+    if board.modified:
+        host.say(f"{options.target} runs a modified guest: its kernel is patched")
+    command_line = boot.command_line(board, options.command, options.share)
+    if not options.command:
+        host.say(HOW_TO_LEAVE)
+        with process.launch(command_line, interactive=True) as child:
+            return child.wait()
+    with process.start(command_line) as machine:
+        for line in machine.lines(options.timeout):
+            _relay(line)
+            if re.search(linux.DONE, line):
+                break
+        return machine.console
+
+
+def main() -> int:
+    options = _parse(sys.argv[1:])
+    targets.install_packages(options.target)
+    board = targets.BOARDS.get(options.target)
+    ended = _on_board(options, board) if board else _on_xen(options, targets.XEN[options.target])
+    if isinstance(ended, int):
+        return ended
     if options.log:
-        options.log.write_text(console.raw)
-    return linux.result(console).status
+        options.log.write_text(ended.raw)
+    return linux.result(ended).status
 
 
 if __name__ == "__main__":

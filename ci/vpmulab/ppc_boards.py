@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: MIT
+"""The PowerPC targets."""
+
+from dataclasses import replace
+
+from . import demo_ppc
+from .arch import PPC32, PPC64EL
+from .board import Board
+from .kernels import Kernel
+
+# QEMU's own small firmware, and none of the defences against speculation that it can't emulate.
+PSERIES = "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"
+
+POWER9 = Board(PSERIES, "power9", PPC64EL, None, "hvc0", counters=6, demo=demo_ppc.perf,
+               max_cpus=8, memory_mib=512)
+PPC970 = Board(PSERIES, "970mp_v1.1", PPC32, Kernel("ppc970", "powerpc", "powerpc64-linux-gnu"),
+               "hvc0", counters=8, demo=demo_ppc.perf, max_cpus=8, memory_mib=512)
+MPC7450 = Board("mac99,usb=off", "7450", PPC32, Kernel("pmac32", "powerpc", PPC32.triplet),
+                "ttyS0", counters=6, demo=demo_ppc.perf)
+E500 = Board("ppce500", "e500mc", PPC32, Kernel("e500mc", "powerpc", PPC32.triplet), "ttyS0",
+             counters=4, demo=demo_ppc.perf, kernel_arguments="lab_end=reboot")
+
+BOARDS = {
+    "power8": replace(POWER9, cpu="power8"),
+    "power9": POWER9,
+    "ppc970": PPC970,
+    "mpc7450": MPC7450,
+    "mpc7400": replace(MPC7450, cpu="7400", counters=4, demo=demo_ppc.perfmon),
+    "mpc750": replace(MPC7450, cpu="750", counters=4, demo=demo_ppc.perfmon),
+    "e500": E500,
+}
