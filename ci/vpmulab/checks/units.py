@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import rootfs, smp_tools, sysroot, toolstack, xen
+from .. import ppc_baremetal, rootfs, smp_tools, sysroot, toolstack, xen
 from ..arch import ARM32, ARM64, Arch
 from ..host import BUILD, REPO, run
 from . import native
@@ -68,6 +68,7 @@ def find() -> dict[Path, Unit]:
     """A file that is built in both widths counts as 64-bit."""
     native.configure()
     dom0_compiler, *dom0_flags = sysroot.compiler(ARM64, "g++")
+    ppc_compiler, *ppc_flags = ppc_baremetal.compiler(64)
     units = [
         *_from_meson(native.FOLDER),
         *_cross_built(ARM32),
@@ -78,5 +79,7 @@ def find() -> dict[Path, Unit]:
              smp_tools.program_flags()),
         *(Unit(source, REPO, dom0_compiler, [*dom0_flags, "-std=c++20"])
           for source in toolstack.FILES.glob("*.cpp")),
+        *(Unit(source, REPO, ppc_compiler, ppc_flags)
+          for source in ppc_baremetal.SOURCE.rglob("*.c")),
     ]
     return {unit.source: unit for unit in units}

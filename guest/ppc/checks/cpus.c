@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+// Two vCPUs on the emulator's one thread. It divides the time until the next timer between them,
+// so the second's decrementer sets how often they switch.
+#include "boards/board.h"
+#include "check.h"
+
+enum { IDLE_TICKS = 4000, PATTERN = 0x5a5a0000, NEIGHBOUR_TURNS = 200 };
+
+// The second CPU runs `job` and then clears it. Only that CPU writes `rounds` and `mistakes`.
+static void (*volatile job)(void);
+static volatile bool enough;
+static volatile unsigned ticks, rounds, mistakes;
+
+static void second_cpu(void) {
+  for (;;) {
+    write(SPR_DEC, IDLE_TICKS);
+    if (job != 0) {
+      job();
+      job = 0;
+    }
+  }
+}
+
+static void begin_job(void (*function)(void)) {
+  static bool started;
+  if (!started && !board_start_second_cpu(second_cpu)) {
+    fatal("no CPU with the number", 1);
+  }
+  started = true;
+  enough = false;
+  rounds = mistakes = 0;
+  job = function;
+}
+
+static void finish_job(void) {
+  enough = true;
+  while (job != 0) {
+  }
+  EXPECT(mistakes, 0);
+}
+
+// It ends with an alert that it never takes.
+static void fill(void) {
+  mistakes += pmc(0) != 0;
+  pmu_reset();
+  FOR_EACH_COUNTER(n) { set_pmc(n, NEGATIVE | PATTERN | n); }
+  write(model->mmcr1, PATTERN);
+  write(model->control, FC | ON_OVERFLOW);
+}
+
+static void verify_filled(void) {
+  FOR_EACH_COUNTER(n) { mistakes += pmc(n) != (NEGATIVE | PATTERN | n); }
+  mistakes += read(model->mmcr1) != PATTERN;
+  mistakes += (read(model->control) & (PMAE | PMAO)) != PMAO;
+}
+
+static void registers_are_private(void) {
+  FOR_EACH_COUNTER(n) { set_pmc(n, 1 + n); }
+  const word control = read(model->control), mmcr1 = read(model->mmcr1);
+  begin_job(fill);
+  finish_job();
+  allow_interrupts();
+  EXPECT(pmu_interrupts, 0);
+  FOR_EACH_COUNTER(n) { EXPECT(pmc(n), 1 + n); }
+  EXPECT(read(model->control), control);
+  EXPECT(read(model->mmcr1), mmcr1);
+  pmu_reset();
+  begin_job(verify_filled);
+  finish_job();
+}
+
+static void count_own_loops(void) {
+  pmu_reset();
+  program_all();
+  const word on = control_for(0);
+  while (!enough) {
+    write(SPR_DEC, IDLE_TICKS);
+    spin_between(writer(model->control), on, on | FC, NEIGHBOUR_TURNS);
+    ++rounds;
+  }
+  FOR_EACH_COUNTER(n) { mistakes += pmc(n) != rounds * SPUN_BETWEEN(NEIGHBOUR_TURNS); }
+  pmu_reset();
+}
+
+static void each_counts_its_own(void) {
+  enum { TURNS = 2000000 };
+  begin_job(count_own_loops);
+  while (rounds == 0) {
+  }
+  program_all();
+  const unsigned before = rounds;
+  measure(FCS, USER, spin, TURNS);
+  EXPECT_BETWEEN(rounds - before, 100, UINT32_MAX);
+  FOR_EACH_COUNTER(n) { EXPECT(pmc(n), SPUN(TURNS)); }
+  finish_job();
+}
+
+static void switch_often(void) {
+  pmu_reset();
+  program_all();
+  pmu_start(0);
+  while (!enough) {
+    __asm__ volatile("mtdec %0" : : "r"(ticks));
+    ++rounds;
+  }
+  pmu_reset();
+}
+
+// With turns of a few instructions and a varying start, switches fall at every distance from the
+// overflow.
+static void alert_survives_switches(void) {
+  enum { CASES = 256 };
+  const word armed = PMAE | FCECE | PMC1CE;
+  unsigned switched = 0;
+  for (unsigned i = 0; i < CASES; ++i) {
+    begin_case(i);
+    program(0, INSTRUCTIONS);
+    set_pmc(0, NEGATIVE - (i % 2 == 0 ? 1 : 1 + i / 8));
+    ticks = 16 + i % 7;
+    begin_job(switch_often);
+    while (rounds == 0) {
+    }
+    spin(1 + i / 2 % 32);
+    const unsigned before = rounds;
+    write(model->control, armed);
+    spin(40);
+    switched += rounds != before;
+    EXPECT(pmc(0), NEGATIVE);
+    EXPECT(read(model->control), FC | FCECE | PMC1CE | PMAO);
+    finish_job();
+    EXPECT(pmu_interrupts, 0);
+    allow_interrupts();
+    allow_interrupts();
+    EXPECT(pmu_interrupts, 1);
+  }
+  EXPECT_BETWEEN(switched, CASES / 2, CASES);
+  report("switched_near_overflow", switched);
+}
+
+static const struct check checks[] = {
+    CHECK(registers_are_private, POWER | PPC970),
+    CHECK(each_counts_its_own, POWER | PPC970),
+    CHECK(alert_survives_switches, POWER),
+    {0},
+};
+
+const struct group cpus_group = {"cpus", checks, false};
