@@ -3,12 +3,11 @@
 
 import re
 
-from . import boot, loop
+from . import boot, loop, ppc_baremetal
 from .board import Board
+from .demo_board import CAVEAT, judge
 from .host import say
 
-CAVEAT = ("The counters are the emulator's: vpmu feeds them from QEMU's instruction count and"
-          " clock,\nso a cycle is an instruction. None of this ran on hardware.")
 SHOWN = re.compile(r"^ *(\d+|<not \w+>) +\S+:[uk]|^# Samples.*|^ *[\d.]+% .*\S", re.MULTILINE)
 
 
@@ -30,9 +29,7 @@ def perf(board: Board) -> list[str]:
     results = loop.Results.parse(outputs, board.arch)
     print(f"\n{results.samples_in_loop} of {results.samples} samples are in the loop, and Linux"
           f" took {results.interrupts} PMU interrupts meanwhile.\n")
-    for claim, holds in results.checks().items():
-        print(f"  {'ok' if holds else 'FAILED':6} {claim}")
-    return [f"not so: {claim}" for claim, holds in results.checks().items() if not holds]
+    return judge(results.checks())
 
 
 def perfmon(board: Board) -> list[str]:
@@ -42,7 +39,6 @@ def perfmon(board: Board) -> list[str]:
     _introduce(board, outputs["version"])
     print(f"\n$ grep ^cpu /proc/cpuinfo\n{outputs['cpu']}\nLinux has no driver for this CPU's"
           " counters, so a bare-metal guest makes the accesses of XNU's perfmon.\n", flush=True)
-    from . import ppc_baremetal
     lines, problems = ppc_baremetal.perfmon_demo(board.cpu)
     print("\n".join(lines))
     return problems
