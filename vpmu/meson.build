@@ -9,6 +9,10 @@ vpmu_arm_sources = files(
   'arm/stack32.cpp',
   'arm/sysreg.cpp',
   'core/status.cpp')
+vpmu_portable_sources = files('core/status.cpp', 'portable/measure.cpp')
+vpmu_ppc_sources = vpmu_portable_sources + files('ppc/api.cpp', 'ppc/stack.cpp')
+vpmu_sparc_sources = vpmu_portable_sources + files(
+  'sparc/api.cpp', 'sparc/stack.cpp', 'sparc/sun4v.cpp')
 vpmu_includes = include_directories('.', 'include')
 vpmu_freestanding_args = [
   '-ffreestanding', '-nostdinc++', '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics',

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arm/bank.hpp"
+#include "core/policy.hpp"
 
 namespace vpmu::arm {
 
@@ -61,6 +62,12 @@ constexpr bool has_event(const vpmu_arm_host& host, uint32_t number) {
   const unsigned place = number & ~event::kExtendedCommon;
   const unsigned half = place == number ? 0 : 32;
   return place >= 64 || ((host.pmceid[place / 32] >> (half + place % 32)) & 1) != 0;
+}
+
+constexpr PolicyLimits limits(const vpmu_arm_host& host) {
+  return {.virtual_counters = kMaxEventCounters,
+          .physical_counters = host.counters,
+          .max_event = host.max_event};
 }
 
 // The counters of a PMU with this many event counters.

@@ -3,6 +3,7 @@
 
 #include "arm/host.hpp"
 #include "arm/registers.hpp"
+#include "core/snapshot.hpp"
 #include "core/vcpu.hpp"
 
 namespace vpmu::arm {
@@ -25,6 +26,7 @@ class Pmu : public InPlace {
   const Vcpu<Bank>& core() const { return core_; }
   const vpmu_arm_host& host() const { return *host_; }
   const vpmu_policy& policy() const { return *policy_; }
+  PolicyLimits policy_limits() const { return limits(*host_); }
   Mask present() const { return present_; }
   // The counters with registers of their own in c14.
   Mask numbered() const { return numbered_; }
@@ -62,6 +64,37 @@ class Pmu : public InPlace {
       Bank::trap_user_accesses(false);
     }
     return core_.unload(idle);
+  }
+
+  unsigned interrupt() { return core_.interrupt(); }
+  unsigned timer() { return core_.timer(); }
+
+  snapshot::Identity identity() const { return {"arm", host_->guest_version, policy_->counters}; }
+  unsigned snapshot_words() const { return 7 + 2 * (policy_->counters + 1); }
+
+  void save(snapshot::Writer& writer) {
+    writer.put(control_);
+    for (const unsigned index : Each{present_}) {
+      writer.put(types_[index]);
+      writer.put(counters().read(index));
+    }
+    writer.put(cycles_written_);
+    for (const Register name : kSavedRegisters) {
+      writer.put(read(name, 0));
+    }
+  }
+
+  // After reset(). Each value passes the masks of a guest's own write.
+  void restore(snapshot::Reader& reader) {
+    write_control(static_cast<uint32_t>(reader.get()));
+    for (const unsigned index : Each{present_}) {
+      write_type(index, static_cast<uint32_t>(reader.get()));
+      counters().write(index, reader.get());
+    }
+    cycles_written_ = reader.get();
+    for (const Register name : kSavedRegisters) {
+      write(name, 0, reader.get(), /*user=*/false);
+    }
   }
 
   // The caller has checked the access. `index` is a counter that is present, where one is meant.
@@ -163,6 +196,10 @@ class Pmu : public InPlace {
   }
 
  private:
+  static constexpr Register kSavedRegisters[] = {Register::kEnableSet, Register::kOverflowSet,
+                                                 Register::kInterruptSet, Register::kSelect,
+                                                 Register::kUserEnable};
+
   GuestCounters<Bank>& counters() { return core_.counters(); }
 
   uint64_t read_events(unsigned index) { return counters().read(index) & event_counter_mask_; }
@@ -303,6 +340,16 @@ struct vpmu_vcpu : vpmu::arm::Pmu {
 struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
   explicit vpmu_cpu(const vpmu_arm_host& host)
       : Cpu(vpmu::arm::counter_mask(host.counters)), host(&host) {}
+
+  static constexpr unsigned kCycles = vpmu::arm::event::kCycles;
+  static constexpr unsigned kInstructions = vpmu::arm::event::kInstructions;
+
+  uint64_t clock_hz() const { return host->core.clock_hz; }
+  bool can_count(unsigned event) const { return vpmu::arm::has_event(*host, event); }
+  vpmu::Config config(unsigned event, unsigned modes) const {
+    return vpmu::arm::Bank::host_config(event, modes, host->core.has_el3);
+  }
+  static void turn_off() { vpmu::arm::Bank::turn_off(); }
 
   const vpmu_arm_host* host;
 };

@@ -30,6 +30,14 @@ const char* vpmu_status_text(vpmu_status status) {
       return "no mode to count in, or an unknown one";
     case VPMU_ERROR_BAD_PERIOD:
       return "the period or the frequency is beyond its limits";
+    case VPMU_ERROR_UNKNOWN_CPU:
+      return "there is no model of this CPU's PMU";
+    case VPMU_ERROR_SNAPSHOT_DAMAGED:
+      return "the snapshot is damaged or cut short";
+    case VPMU_ERROR_SNAPSHOT_NEWER:
+      return "the snapshot is from a later version of vpmu";
+    case VPMU_ERROR_SNAPSHOT_OTHER_PMU:
+      return "the snapshot is of a different PMU";
   }
   return "unknown error";
 }

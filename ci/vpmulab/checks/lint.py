@@ -10,7 +10,7 @@ from . import tidy
 from .tally import Tally
 
 SOURCES = (".c", ".cpp")
-HEADERS = (".h", ".hpp")
+HEADERS = (".h", ".hpp", ".inc")
 
 
 def _files() -> list[Path]:

@@ -4,7 +4,9 @@
  *
  * The library owns no memory, lock, thread or clock.  The port allocates
  * storage of the size that it is told, aligned for uint64_t, and supplies the
- * inline hardware accessors described at the end of this file.
+ * inline hardware accessors described at the end of this file.  It builds the
+ * library for one architecture: Arm, whose calls are here, or one of those whose
+ * headers this file includes last.
  *
  * Calls on one object must not overlap, so make them with interrupts masked.
  * While a vCPU is loaded, only the CPU that holds it may pass it to the library.
@@ -28,7 +30,7 @@ extern "C" {
 #define VPMU_MUST_CHECK __attribute__((__warn_unused_result__))
 
 /* Rises when something is added.  What is here keeps its meaning and layout. */
-#define VPMU_API_VERSION 2
+#define VPMU_API_VERSION 3
 unsigned vpmu_api_version(void);
 
 enum vpmu_status {
@@ -44,6 +46,10 @@ enum vpmu_status {
   VPMU_ERROR_NO_SUCH_EVENT,
   VPMU_ERROR_BAD_MODES,
   VPMU_ERROR_BAD_PERIOD,
+  VPMU_ERROR_UNKNOWN_CPU,
+  VPMU_ERROR_SNAPSHOT_DAMAGED,
+  VPMU_ERROR_SNAPSHOT_NEWER,
+  VPMU_ERROR_SNAPSHOT_OTHER_PMU,
 };
 
 /* The cause, as a phrase for a log line. */
@@ -140,6 +146,20 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_control(struct vpmu_vcpu* vcpu, unsig
                                                    uint32_t* mask,
                                                    uint64_t values[VPMU_MAX_COUNTERS]);
 
+/*
+ * A snapshot holds the guest's registers and counts, but not the policy or the
+ * statistics.  Its bytes are the same on any host, and later releases restore it.
+ */
+#define VPMU_SNAPSHOT_VERSION 1
+#define VPMU_MAX_SNAPSHOT_SIZE 1024
+
+/* Returns the snapshot's size. */
+size_t vpmu_vcpu_save(struct vpmu_vcpu* vcpu, uint8_t snapshot[VPMU_MAX_SNAPSHOT_SIZE]);
+
+/* Any bytes are safe, and a refusal changes nothing.  The line follows at the next load. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_restore(struct vpmu_vcpu* vcpu, const uint8_t* snapshot,
+                                                   size_t size);
+
 struct vpmu_vcpu_stats {
   uint64_t traps;
   uint64_t interrupts;
@@ -173,7 +193,7 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_get_counter_stats(struct vpmu_vcpu* v
 /* Serves the interrupt of vpmu_port_set_timer().  Returns VPMU_INTERRUPT_SAMPLE and _ALARM. */
 VPMU_MUST_CHECK unsigned vpmu_cpu_timer(struct vpmu_cpu* cpu);
 
-/* Counts cycles for `ticks` and returns their rate.  Nothing else is using the CPU's PMU. */
+/* On Arm: counts cycles for `ticks` and returns their rate.  Nothing else is using the PMU. */
 uint64_t vpmu_cpu_measure_hz(struct vpmu_cpu* cpu, uint64_t ticks);
 
 #define VPMU_DEFAULT_FREQUENCY 10000
@@ -211,6 +231,9 @@ struct vpmu_sample {
   uint8_t frames[VPMU_NR_MODES]; /* At most VPMU_MAX_FRAMES in all. */
 };
 
+/* Reads one aligned word of a stack, or returns false. */
+typedef bool vpmu_stack_reader(void* context, uint64_t address, uint64_t* word);
+
 /* Writes the sample that is due, without the modes that are left out, and starts the next. */
 void vpmu_sampler_record(struct vpmu_cpu* cpu, const struct vpmu_sample* sample);
 
@@ -241,7 +264,7 @@ void vpmu_alarm_start(struct vpmu_cpu* cpu, uint32_t event, uint32_t modes, uint
 /* Returns false if `counted` is short because a guest took the counter. */
 VPMU_MUST_CHECK bool vpmu_alarm_stop(struct vpmu_cpu* cpu, uint64_t* counted);
 
-/* Whether a vCPU that is not loaded left a counter for `event` when it last ran. */
+/* On Arm: whether a vCPU that is not loaded left a counter for `event` when it last ran. */
 bool vpmu_vcpu_leaves_room(const struct vpmu_vcpu* vcpu, uint32_t event);
 
 /* ---- Arm PMUv2 and PMUv3 ------------------------------------------------- */
@@ -320,9 +343,6 @@ VPMU_MUST_CHECK unsigned vpmu_arm_cp15_32(struct vpmu_vcpu* vcpu, uint32_t syndr
 VPMU_MUST_CHECK unsigned vpmu_arm_cp15_64(struct vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
                                           uint64_t* value);
 
-/* Reads one aligned word of a stack, or returns false. */
-typedef bool vpmu_stack_reader(void* context, uint64_t address, uint64_t* word);
-
 /*
  * Follows AArch64 frame records from `frame`, and returns how many return addresses
  * it has stored, at most `room`.  Any content is safe.  Frames must rise, except
@@ -347,7 +367,7 @@ unsigned vpmu_arm_walk_stack32(const struct vpmu_arm_frame32* start, vpmu_stack_
                                void* context, uint64_t* addresses, unsigned room);
 
 /*
- * The library is compiled against the port's "vpmu-port.h", which defines:
+ * For Arm, the library is compiled against the port's "vpmu-port.h", which defines:
  *
  *   uint64_t vpmu_port_now(void);        a clock that all CPUs share
  *   void vpmu_port_set_timer(uint64_t);  this CPU's interrupt at that time; 0 for none
@@ -376,5 +396,9 @@ enum vpmu_arm_register {
 #ifdef __cplusplus
 }
 #endif
+
+#include "portable.h"
+#include "ppc.h"
+#include "sparc.h"
 
 #endif /* VPMU_VPMU_H */

@@ -1,0 +1,128 @@
+/*
+ * Pauses the machine after a number of events.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "qapi/qapi-commands-vpmu-target.h"
+#include "system/runstate.h"
+#include "private.h"
+
+static struct {
+    VpmuBreakState state;
+    uint32_t event;
+    uint32_t modes;
+    uint64_t after;
+    uint64_t counted; /* Before the alarm was last started. */
+    QEMUTimer *lease;
+} breakpoint;
+
+bool vpmu_stopping;
+
+static void start_alarm(void)
+{
+    vpmu_alarm_start(vpmu_host.cpu, breakpoint.event, breakpoint.modes,
+                     breakpoint.after - breakpoint.counted);
+}
+
+static void stop_alarm(void)
+{
+    uint64_t counted;
+    bool kept_its_slot = vpmu_alarm_stop(vpmu_host.cpu, &counted);
+
+    assert(kept_its_slot); /* The bank has more than a guest can take. */
+    breakpoint.counted += counted;
+}
+
+void vpmu_break_hit(void)
+{
+    stop_alarm();
+    breakpoint.state = VPMU_BREAK_STATE_HIT;
+    vpmu_stopping = true;
+    qemu_system_vmstop_request_prepare();
+    qemu_system_vmstop_request(RUN_STATE_PAUSED);
+}
+
+static void run_state_changed(void *opaque, bool running, RunState state)
+{
+    vpmu_stopping = false;
+}
+
+static void clear(void)
+{
+    if (breakpoint.state == VPMU_BREAK_STATE_ARMED) {
+        stop_alarm();
+    }
+    breakpoint.state = VPMU_BREAK_STATE_NONE;
+    breakpoint.counted = 0;
+}
+
+static void lapse(void *opaque)
+{
+    VPMU_PAUSE_OR_RETURN(NULL);
+    clear();
+}
+
+static void renew_lease(void)
+{
+    timer_mod(breakpoint.lease,
+              qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + VPMU_LEASE_MS);
+}
+
+void qmp_vpmu_break_set(uint32_t event, uint32_t modes, uint64_t after,
+                        Error **errp)
+{
+    VPMU_PAUSE_OR_RETURN(errp);
+    if (!vpmu_check(vpmu_bank_check_event(event, modes), errp)) {
+        return;
+    }
+    if (after < 1 || after > INT64_MAX) {
+        error_setg(errp, "vpmu: after must be from 1 to 2^63 - 1");
+        return;
+    }
+    if (breakpoint.state == VPMU_BREAK_STATE_ARMED) {
+        error_set(errp, ERROR_CLASS_DEVICE_NOT_ACTIVE,
+                  "vpmu: a breakpoint is already armed");
+        return;
+    }
+    if (!breakpoint.lease) {
+        breakpoint.lease = timer_new_ms(QEMU_CLOCK_REALTIME, lapse, NULL);
+        qemu_add_vm_change_state_handler(run_state_changed, NULL);
+    }
+    clear();
+    breakpoint.state = VPMU_BREAK_STATE_ARMED;
+    breakpoint.event = event;
+    breakpoint.modes = modes;
+    breakpoint.after = after;
+    start_alarm();
+    renew_lease();
+}
+
+VpmuBreak *qmp_query_vpmu_break(bool has_clear, bool then_clear, Error **errp)
+{
+    VpmuBreak *result;
+
+    VPMU_PAUSE_OR_RETURN(errp, NULL);
+    /* So that whoever learns of a hit finds the machine paused. */
+    if (vpmu_stopping) {
+        RunState state;
+
+        if (qemu_vmstop_requested(&state)) {
+            vm_stop(state);
+        }
+    }
+    if (breakpoint.state == VPMU_BREAK_STATE_ARMED) {
+        stop_alarm();
+        start_alarm();
+    }
+    if (breakpoint.state != VPMU_BREAK_STATE_NONE) {
+        renew_lease();
+    }
+    result = g_new(VpmuBreak, 1);
+    *result = (VpmuBreak){ breakpoint.state, breakpoint.counted };
+    if (then_clear) {
+        clear();
+    }
+    return result;
+}

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# hv/qemu/install puts this folder at vpmu/, and the library at vpmu/lib/.
+
+if not have_system or not config_all_accel.has_key('CONFIG_TCG')
+  subdir_done()
+endif
+
+add_languages('cpp', native: false)
+subdir('lib')
+
+vpmu_glue = files('bank.c', 'breakpoint.c', 'counters.c', 'device.c', 'memory.c',
+                  'policy.c', 'sampler.c', 'usage.c', 'vcpu.c')
+vpmu_targets = {
+  'ppc': {'when': 'TARGET_PPC', 'glue': files('ppc.c'), 'library': vpmu_ppc_sources},
+  'sparc': {'when': 'TARGET_SPARC64', 'glue': files('sparc.c', 'sparc-stack.c'),
+            'library': vpmu_sparc_sources},
+}
+
+foreach arch, target : vpmu_targets
+  vpmu_library = static_library('vpmu-' + arch, target['library'],
+                                include_directories: [vpmu_includes, '.'],
+                                cpp_args: ['-fno-exceptions', '-fno-rtti'],
+                                override_options: ['cpp_std=c++20', 'optimization=2'],
+                                build_by_default: false)
+  target_system_arch[arch].add(when: ['CONFIG_TCG', target['when']], if_true: [
+    vpmu_glue, target['glue'],
+    declare_dependency(link_with: vpmu_library, include_directories: 'lib/include'),
+  ])
+endforeach
