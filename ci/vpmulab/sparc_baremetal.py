@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: MIT
+"""Builds guest/sparc, and runs it on QEMU's niagara machine under its own small monitor."""
+
+import functools
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from . import baremetal, cache, emulator, process, qemu
+from .arch import SPARC64
+from .host import REPO, run
+
+SOURCE = REPO / "guest/sparc"
+CPUS = {"niagara1": "Sun-UltraSparc-T1", "niagara2": "Sun-UltraSparc-T2"}
+COMPILER = SPARC64.tool("gcc")
+FLAGS = ["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-fno-pie",
+         "-fno-stack-protector", "-mcpu=niagara", "-mcmodel=medlow", "-mflat", "-mno-fpu",
+         f"-I{SOURCE}"]
+LINK_FLAGS = ["-nostdlib", "-static", "-no-pie",
+              "-Wl,--build-id=none,--no-warn-rwx-segments,-z,noexecstack"]
+
+
+def sources() -> list[Path]:
+    """The guest's C files."""
+    return sorted(SOURCE.rglob("*.c"))
+
+
+@functools.cache
+def firmware() -> Path:
+    """A folder with the monitor and the guest, under the names of the machine's firmware."""
+    def build(out: Path) -> None:
+        images: dict[str, list[str | Path]] = {
+            "reset.bin": ["-Wl,-e,0", SOURCE / "monitor.S"],
+            "openboot.bin": ["-T", SOURCE / "guest.ld", SOURCE / "entry.S", *sources()]}
+        for name, inputs in images.items():
+            elf = (out / name).with_suffix(".elf")
+            run(COMPILER, *FLAGS, *LINK_FLAGS, "-o", elf, *inputs)
+            run(SPARC64.tool("objcopy"), "-O", "binary", elf, out / name)
+        for unused in ("q.bin", "1up-md.bin", "1up-hv.bin"):
+            (out / unused).write_bytes(b"\0")
+
+    return cache.entry("baremetal-sparc64", [Path(__file__), *cache.files_under(SOURCE)], build)
+
+
+@contextmanager
+def start(pmu: str, groups: str, device: str | None = "vpmu,counters=2",
+          arguments: Sequence[str] = ()) -> Iterator[process.Qemu]:
+    """Run the groups of checks that guest/sparc/main.c lists."""
+    with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
+        (Path(folder) / "nvram1").write_text(f"{groups}\0")
+        with process.start([
+                emulator.binary("sparc64"), "-L", folder, "-L", firmware(), "-nodefaults",
+                "-display", "none", "-M", "niagara", "-cpu", CPUS[pmu], "-m", "8M",
+                *qemu.icount(False), *(["-device", device] if device else []),
+                *arguments]) as machine:
+            yield machine
+
+
+def report(pmu: str, groups: str, device: str | None = "vpmu,counters=2") -> baremetal.Report:
+    with start(pmu, groups, device) as machine:
+        machine.wait_for("^end$", timeout=120)
+        return baremetal.parse(machine.console.domain())
