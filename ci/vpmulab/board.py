@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from .arch import Arch
 from .kernels import Kernel
 
+# QEMU's own small firmware, and none of the defences against speculation that it can't emulate.
+PSERIES = "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"
+
 
 @dataclass(frozen=True)
 class Board:

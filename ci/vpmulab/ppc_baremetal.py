@@ -11,8 +11,8 @@ from typing import Any
 
 from . import baremetal, cache, emulator, process, qemu
 from .arch import PPC32, PPC64EL
+from .board import PSERIES
 from .host import REPO, run
-from .ppc_boards import PSERIES
 
 SOURCE = REPO / "guest/ppc"
 TIMEOUT = 300

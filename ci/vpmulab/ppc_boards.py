@@ -5,11 +5,8 @@ from dataclasses import replace
 
 from . import demo_ppc
 from .arch import PPC32, PPC64EL
-from .board import Board
+from .board import PSERIES, Board
 from .kernels import Kernel
-
-# QEMU's own small firmware, and none of the defences against speculation that it can't emulate.
-PSERIES = "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"
 
 POWER9 = Board(PSERIES, "power9", PPC64EL, None, "hvc0", counters=6, demo=demo_ppc.perf,
                max_cpus=8, memory_mib=512)
