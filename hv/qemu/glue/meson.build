@@ -11,7 +11,7 @@ subdir('lib')
 vpmu_glue = files('bank.c', 'breakpoint.c', 'counters.c', 'device.c', 'memory.c',
                   'policy.c', 'sampler.c', 'usage.c', 'vcpu.c')
 vpmu_targets = {
-  'ppc': {'when': 'TARGET_PPC', 'glue': files('ppc.c'), 'library': vpmu_ppc_sources},
+  'ppc': {'when': [], 'glue': files('ppc.c'), 'library': vpmu_ppc_sources},
   'sparc': {'when': 'TARGET_SPARC64', 'glue': files('sparc.c', 'sparc-stack.c'),
             'library': vpmu_sparc_sources},
 }
