@@ -12,7 +12,7 @@ test('vpmuctl measuring', executable('profile-test',
 
 # vpmuctl on a made-up host, for what needs a process of its own.
 fake_vpmuctl = executable('fake-vpmuctl', 'fake_vpmuctl.cpp',
-  objects: vpmuctl_fakes.extract_objects('fake_sampler.cpp', 'fake_xen.cpp'),
+  link_with: vpmuctl_fake_xen,
   include_directories: include_directories('../tools'),
   dependencies: vpmuctl_dep)
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Naming addresses, from real Arm ELF files and from lists of symbols."""
+"""Naming addresses, from real ELF files and from lists of symbols."""
 
 import random
 import re
@@ -24,6 +24,7 @@ class Image:
     """The functions of those chains among hundreds more, in an order that `seed` decides."""
 
     def __init__(self, path, seed, *flags, triplet="aarch64-linux-gnu", state=""):
+        call = "call {}; nop" if triplet.startswith("sparc") else "bl {}"
         dice = random.Random(seed)
         callees = dict(zip(SYSCALL[1:] + THREAD[1:], SYSCALL[:-1] + THREAD[:-1]))
         names = ["leaf", *callees, *(f"other{number}" for number in range(300))]
@@ -31,7 +32,7 @@ class Image:
         source = [state, ".globl _start", "_start:", "_stext:" if path.name == "vmlinux" else ""]
         for name in names:
             source += [f".type {name}, %function", f"{name}:", *["nop"] * dice.randrange(2, 40),
-                       f"bl {callees.get(name, 'leaf')}", f".size {name}, . - {name}"]
+                       call.format(callees.get(name, "leaf")), f".size {name}, . - {name}"]
         source += ["_etext:", ".data", "variable: .quad 0"]
         path.with_suffix(".s").write_text("\n".join(source) + "\n")
         tool("gcc", "-nostdlib", *flags, "-o", path, path.with_suffix(".s"), triplet=triplet)
@@ -112,6 +113,36 @@ def test_a_32_bit_program_is_placed(named, tmp_path, state):
                 state=f".syntax unified; {state}")
     stacks = [Stack(WEB, user=pie.chain(SYSCALL, 0x4a3000))]
     assert named(stacks, "--program", pie.path) == [SYSCALL]
+
+
+@pytest.mark.parametrize("triplet, state", [
+    ("powerpc-linux-gnu", ""), ("powerpc64le-linux-gnu", ".abiversion 2"),
+    ("powerpc64-linux-gnu", ".abiversion 2"), ("sparc64-linux-gnu", "")])
+def test_powerpc_and_sparc_programs_are_placed(named, tmp_path, triplet, state):
+    pie = Image(tmp_path / "pie", 1, "-pie", triplet=triplet, state=state)
+    stacks = [Stack(WEB, user=pie.chain(SYSCALL, 0xf4a30000))]
+    assert named(stacks, "--program", pie.path) == [SYSCALL]
+
+
+@pytest.mark.parametrize("link, slide", [("-static", 0), ("-pie", 0x7fffb3a50000)])
+def test_functions_behind_elfv1_descriptors(named, tmp_path, link, slide):
+    def ppc64(name, *words):
+        return tool(name, *words, triplet="powerpc64-linux-gnu")
+
+    source, program, listing = (tmp_path / name for name in ("a.c", "a", "a.map"))
+    source.write_text("volatile int v;\nvoid leaf(void) { v++; }\n" + "".join(
+        f"static void {name}(void) {{ {callee}(); {'v++; ' * 9 * len(name)} }}\n"
+        for callee, name in zip(SYSCALL, SYSCALL[1:]))
+        + f"void _start(void) {{ {SYSCALL[-1]}(); }}")
+    ppc64("gcc", "-nostdlib", "-fPIE", link, "-o", program, source)
+    calls = [int(at, 16) for at in re.findall(r"(\w+):.*\tbl ", ppc64("objdump", "-d", program))]
+    listing.write_text(ppc64("nm", "--synthetic", program))
+    leaf = int(re.search(r"(\w+) T \.leaf", listing.read_text())[1], 16)
+    stacks = [Stack(WEB, user=[at + 4 + slide for at in (leaf, *calls[:-1])])]
+    assert named(stacks, "--program", program) == [SYSCALL]
+    assert named(stacks, "--program", f"{listing}@{slide:x}") == [SYSCALL]
+    ppc64("objcopy", "--only-keep-debug", program)
+    assert "lacks the contents of .opd" in refusal("--program", program)
 
 
 def test_a_program_is_not_placed_on_little_evidence(images, named):

@@ -89,7 +89,9 @@ HostTest::HostTest()
 
 HostTest::~HostTest() {
   unlink(lock_path_.c_str());
-  unlink((lock_path_ + ".sampler").c_str());
+  for (const char* uuid : {"", kWebUuid, kDbUuid}) {
+    unlink((lock_path_ + ".sampler" + (*uuid != '\0' ? "." : "") + uuid).c_str());
+  }
 }
 
 Result HostTest::run(const Words& words, const std::string& input) {
@@ -97,7 +99,7 @@ Result HostTest::run(const Words& words, const std::string& input) {
   std::istringstream in(input);
   std::ostringstream out;
   std::ostringstream err;
-  const int code = run_program({*xen, in, out, err, lock_path_, lock_patience_}, words);
+  const int code = run_program({*xen, in, out, err, lock_path_, lock_patience_, lock_path_}, words);
   return {static_cast<Status>(code), out.str(), err.str()};
 }
 

@@ -71,9 +71,9 @@ class HostTest : public ::testing::Test {
   std::string lock_path_;
   std::chrono::milliseconds lock_patience_{50};
 
- private:
   std::shared_ptr<virDomain> lookup(const std::string& name);
 
+ private:
   std::shared_ptr<virConnect> connection_;
 };
 

@@ -2,24 +2,37 @@
 
 # FakeXen and HostTest, which the tests of the other folders use too.
 vpmuctl_test_args = ['-DVPMU_SOURCE_ROOT="@0@"'.format(meson.project_source_root())]
-vpmuctl_test_options = ['optimization=0']  # GoogleTest's macros are slow to optimize.
+vpmuctl_test_options = vpmuctl_unity + ['optimization=0']  # GoogleTest's macros are slow to optimize.
 vpmuctl_test_libraries = [vpmuctl_dep, dependency('gmock', main: true)]
-vpmuctl_fakes = static_library('vpmuctl-fakes', 'fake_sampler.cpp', 'fake_xen.cpp', 'host_fixture.cpp',
+vpmuctl_fake_xen = static_library('vpmuctl-fake-xen', 'fake_sampler.cpp', 'fake_xen.cpp',
+  override_options: vpmuctl_test_options,
+  dependencies: vpmuctl_dep)
+vpmuctl_fakes = static_library('vpmuctl-fakes', 'host_fixture.cpp',
   cpp_args: vpmuctl_test_args,
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_test_libraries)
 vpmuctl_test_dep = declare_dependency(
-  link_whole: vpmuctl_fakes,
+  link_whole: [vpmuctl_fakes, vpmuctl_fake_xen],
   include_directories: include_directories('.'),
   compile_args: vpmuctl_test_args,
   link_args: ['-Wl,--wrap=virDomainSetMetadata', '-Wl,--wrap=virConnectGetType'],
   dependencies: vpmuctl_test_libraries)
 
+fake_qemu_link_args = []
+foreach name : ['virConnectOpenAuth', 'virDomainCreateXML', 'virDomainDefineXML', 'virDomainGetXMLDesc',
+                'virDomainQemuMonitorCommand', 'virGetLastErrorMessage']
+  fake_qemu_link_args += '-Wl,--wrap=' + name
+endforeach
+
 test('vpmuctl', executable('vpmuctl-test',
   'assign_test.cpp',
   'errors_test.cpp',
+  'fake_qemu.cpp',
   'formats_test.cpp',
   'output_test.cpp',
+  'qemu_assign_test.cpp',
+  'qemu_measuring_test.cpp',
+  link_args: fake_qemu_link_args,
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_test_dep))
 

@@ -36,6 +36,10 @@ class Error : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)), status_(status) {}
 
   Status status() const { return status_; }
+  // For a call about a domain that was running: whether it no longer is.
+  bool means_gone() const {
+    return status_ == Status::kDomainState || status_ == Status::kUnknownDomain;
+  }
 
  private:
   Status status_;

@@ -35,7 +35,22 @@ class Json {
   // This object's members, followed by the other's.
   Json with(const Json& other) const;
 
+  // This object, less one member.
+  Json without(const char* key) const;
+
   std::string dump(bool compact = false) const;
+
+  // Nothing unless the text is one JSON value.
+  static std::optional<Json> parse(const std::string& text);
+
+  // Null unless this is an object with that member.
+  Json operator[](const char* key) const;
+  bool is_null() const;
+  // Each gives nothing for a value of another type.
+  std::optional<bool> as_bool() const;
+  std::optional<uint64_t> as_number() const;
+  std::optional<std::string> as_text() const;
+  std::optional<Array> as_array() const;
 
  private:
   explicit Json(std::shared_ptr<const nlohmann::ordered_json> value) : value_(std::move(value)) {}

@@ -72,6 +72,16 @@ std::string quote_if_needed(std::string_view text) {
   return plain ? std::string(text) : quoted;
 }
 
+std::string shell_word(std::string_view text) {
+  std::string word;
+  for (const char c : text) {
+    const bool plain = std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+                       std::string_view("+-./:=_").find(c) != std::string_view::npos;
+    word.append(plain ? 0 : 1, '\\') += c;
+  }
+  return word;
+}
+
 std::string one_line(std::string_view text) {
   std::string line;
   for (const char c : trim(text)) {

@@ -28,6 +28,9 @@ std::string quote(std::string_view text);
 // A plain word as it is, and anything else quoted.
 std::string quote_if_needed(std::string_view text);
 
+// As one word of a shell command.
+std::string shell_word(std::string_view text);
+
 // With each run of control characters replaced by a space.
 std::string one_line(std::string_view text);
 

@@ -14,17 +14,18 @@ std::vector<Parameter> change_parameters(std::vector<Parameter> own) {
   own.push_back({.name = "--current",
                  .help = "--live if it runs, or else --config (the default)",
                  .excludes = {"--live", "--config"}});
-  own.push_back({.name = "--force", .help = "Discard damaged or newer metadata"});
+  own.push_back({.name = "--force",
+                 .help = "Discard damaged or newer metadata, and do without QEMU's trial start"});
   return own;
 }
 
 Report run_change(const Environment& environment, const Arguments& arguments,
                   const std::optional<Policy>& policy) {
-  const Presenter presenter(environment.hypervisor);
   const Inventory inventory = open_inventory(environment, arguments);
   const HostLock lock(environment.lock_path, environment.lock_patience);
   const std::string& wanted = arguments.text("DOMAIN");
   const Domain domain = policy ? inventory.find_or_expect(wanted) : inventory.find(wanted);
+  const Presenter presenter(environment.hypervisor, domain.running);
   const Scope scope{arguments.has("--live"), arguments.has("--config")};
   const Outcome outcome =
       apply_change(environment.hypervisor, domain, {policy, scope, arguments.has("--force")});

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,12 +46,25 @@ struct Arguments {
 
 // The world outside the program, which tests replace.
 struct Environment {
-  Hypervisor& hypervisor;
+  Hypervisor& hypervisor;  // The one that we run on, until a Connection chooses.
   std::istream& in;
   std::ostream& out;
   std::ostream& err;
   std::string lock_path = "/run/vpmuctl.lock";
   std::chrono::milliseconds lock_patience = std::chrono::seconds(60);
+  std::string qemu_lock_path{};  // Empty for the user's own.
+};
+
+// The environment, with the hypervisor that the global options choose.
+class Connection {
+ public:
+  Connection(const Environment& outer, const Arguments& arguments);
+
+  const Environment& environment() const { return environment_; }
+
+ private:
+  std::unique_ptr<Hypervisor> qemu_;
+  Environment environment_;
 };
 
 // A command's result, in both forms.
@@ -76,8 +90,8 @@ const std::vector<Command>& commands();
 const std::vector<Parameter>& global_options();
 Parameter domain_operand(Completion completion = Completion::kDomain);
 
-// The connection that the global options or the environment name, or else `fallback`.
-std::string libvirt_uri(const Arguments& arguments, const char* fallback);
+// The connection that the global options or the environment name, or else nothing.
+std::string libvirt_uri(const Arguments& arguments);
 
 // Connects as the global options say.
 Inventory open_inventory(const Environment& environment, const Arguments& arguments);

@@ -15,14 +15,17 @@ namespace vpmuctl {
 namespace {
 
 // Of the events that one name stands for, one that the CPU declares, or else one that it may have.
-Event choose(const EventSet& candidates, const HostPmu& host, const std::string& name) {
+Event choose(const EventSet& candidates, const EventSupport& host, const std::string& name) {
   for (const Event event : candidates) {
+    if (host.guests_only.contains(event)) {
+      throw Error(Status::kUnknownEvent, "only a guest's own counters can count {}", name);
+    }
     if (host.implemented.contains(event)) {
       return event;
     }
   }
   for (const Event event : candidates) {
-    if (!host.declarable.contains(event) && event <= host.max_event) {
+    if (!host.declarable.contains(event) && event >= host.first && event <= host.last) {
       return event;
     }
   }
@@ -84,12 +87,10 @@ std::optional<uint64_t> parse_count(const std::string& text) {
 
 Directory open_directory(const Environment& environment, const Arguments& arguments) {
   Hypervisor& hypervisor = environment.hypervisor;
-  hypervisor.host();  // Its error is the more basic one.
+  hypervisor.require_usable();  // Its error is the more basic one.
   if (!arguments.has("--no-libvirt")) {
-    const Hypervisor::Traits traits = hypervisor.traits();
     try {
-      return {hypervisor,
-              Libvirt(libvirt_uri(arguments, traits.libvirt_uri), traits.libvirt_driver)};
+      return {hypervisor, hypervisor.libvirt(libvirt_uri(arguments))};
     } catch (const Error& error) {
       if (arguments.has("--connect") || error.status() != Status::kNoLibvirt) {
         throw;
@@ -106,15 +107,20 @@ EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& 
   if (names.size() != 1 || text.find(',') != std::string::npos) {
     throw Error(Status::kUsage, "give one event, not {}", quote(text));
   }
-  EventCatalog catalog = hypervisor.traits().events;
+  EventCatalog catalog = hypervisor.catalog();
   catalog.guest_perf = {};
   const EventSet candidates = catalog.parse(names[0]);
   const bool numeric = parse_number(names[0]) || parse_number("0x" + names[0].substr(1));
   EventSelection selection;
   selection.name = lower(numeric ? catalog.name_or_number(*candidates.begin()) : names[0]);
-  selection.event = choose(candidates, hypervisor.host(), selection.name);
+  const EventSupport support = hypervisor.events();
+  selection.event = choose(candidates, support, selection.name);
+  selection.hypervisor = support.hypervisor_mode;
   if (colon != std::string::npos) {
     apply_modifiers(lower(trim(text.substr(colon + 1))), selection);
+  }
+  if (selection.hypervisor && !support.hypervisor_mode) {
+    throw Error(Status::kUsage, "an emulator's own work is not counted; leave out :h");
   }
   return selection;
 }

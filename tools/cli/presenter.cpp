@@ -9,10 +9,11 @@ namespace vpmuctl {
 namespace {
 
 Json pmu_state_json(const Domain& domain) {
-  if (!domain.running) {
+  if (!domain.running || domain.unreachable) {
     return {};
   }
-  return !domain.has_pmu() ? "none" : domain.policy_in_force() ? "active" : "released";
+  const PmuState state = domain.running->state;
+  return state == PmuState::kActive ? "active" : state == PmuState::kReleased ? "released" : "none";
 }
 
 }  // namespace
@@ -29,11 +30,12 @@ Json Presenter::policy_json(const std::optional<Policy>& policy) const {
   for (const Event event : policy->events) {
     events.push_back(event_json(event));
   }
-  return Json::object({{"counters", policy->counters},
-                       {"physical", policy->share()},
-                       {"filter", policy->filtered() ? policy->filter_name() : "none"},
-                       {"events", events},
-                       {"max_irq_rate", policy->max_irq_rate.value_or(host_.default_irq_rate)}});
+  return Json::object(
+      {{"counters", policy->counters},
+       {"physical", policy->share()},
+       {"filter", policy->filtered() ? policy->filter_name() : "none"},
+       {"events", events},
+       {"max_irq_rate", policy->max_irq_rate ? policy->max_irq_rate : default_rate_}});
 }
 
 std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
@@ -50,22 +52,29 @@ std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
       text += " " + event_text(event);
     }
   }
-  if (policy->max_irq_rate.value_or(host_.default_irq_rate) != host_.default_irq_rate) {
+  if (policy->max_irq_rate && policy->max_irq_rate != default_rate_) {
     text += fmt::format(", at most {} interrupts/s", *policy->max_irq_rate);
   }
   return text;
 }
 
 Json Presenter::domain_json(const Domain& domain, const std::optional<Policy>& next_boot) const {
-  return Json::object({{"domain", identity_json(domain)},
-                       {"pmu", pmu_state_json(domain)},
-                       {"live", policy_json(domain.policy_in_force())},
-                       {"next_boot", policy_json(next_boot)}});
+  const Json common = Json::object({{"domain", identity_json(domain)},
+                                    {"pmu", pmu_state_json(domain)},
+                                    {"live", policy_json(domain.policy_in_force())},
+                                    {"next_boot", policy_json(next_boot)}});
+  const Json model = domain.has_pmu() && domain.running->own_pmu
+                         ? Json(domain.running->own_pmu->guest_version)
+                         : Json();
+  return domain.process ? common.with(Json::object({{"model", model}})) : common;
 }
 
 std::string Presenter::live_text(const Domain& domain) const {
   if (!domain.running) {
     return "not running";
+  }
+  if (domain.running->state == PmuState::kNoDevice) {
+    return domain.unreachable ? "unknown" : "no device";
   }
   return domain.running->state == PmuState::kReleased ? "released"
                                                       : policy_text(domain.policy_in_force());

@@ -12,8 +12,9 @@ namespace vpmuctl {
 // The text and JSON forms of what several commands print.
 class Presenter {
  public:
-  explicit Presenter(Hypervisor& hypervisor)
-      : catalog_(hypervisor.traits().events), host_(hypervisor.host()) {}
+  // For the policies of one domain, which may be running.
+  Presenter(Hypervisor& hypervisor, const std::optional<RunningDomain>& running)
+      : catalog_(hypervisor.catalog()), default_rate_(hypervisor.default_irq_rate(running)) {}
 
   Json event_json(Event event) const;
   std::string event_text(Event event) const { return catalog_.name_or_number(event); }
@@ -27,7 +28,7 @@ class Presenter {
 
  private:
   const EventCatalog& catalog_;
-  HostPmu host_;
+  std::optional<uint64_t> default_rate_;
 };
 
 Json identity_json(const Domain& domain);

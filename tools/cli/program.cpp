@@ -19,6 +19,14 @@ void print_json(std::ostream& out, const Json& members, bool compact = false) {
   out << Json::object({{"version", kJsonVersion}}).with(members).dump(compact) << '\n';
 }
 
+// The internal commands have no use for the global options, nor for the user's default URI.
+Report run_command(const Command& command, const Environment& environment,
+                   const Arguments& arguments) {
+  return command.internal
+             ? command.run(environment, arguments)
+             : command.run(Connection(environment, arguments).environment(), arguments);
+}
+
 void run(const Environment& environment, const std::vector<std::string>& words) {
   const Invocation invocation = parse_command_line(words);
   const Arguments& arguments = invocation.arguments;
@@ -27,7 +35,7 @@ void run(const Environment& environment, const std::vector<std::string>& words) 
   }
   if (invocation.command == nullptr) {
     environment.out << invocation.help;
-  } else if (const Report report = invocation.command->run(environment, arguments);
+  } else if (const Report report = run_command(*invocation.command, environment, arguments);
              !report.streamed) {
     print_report(environment.out, report, arguments.has("--json"), /*compact=*/false);
   }

@@ -58,7 +58,7 @@ Json identity_json(const DomainIdentity& domain) {
 
 Json usage_json(const Usage& usage) {
   Json::Array items;
-  for (const auto& [domain, totals] : usage.domains) {
+  for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
     items.push_back(Json::object({{"domain", identity_json(domain)},
                                   {"running_ns", totals.running_ns},
                                   {"cycles", measured_cycles(totals)},
@@ -66,18 +66,24 @@ Json usage_json(const Usage& usage) {
                                   {"ipc", ipc(totals)},
                                   {"cycles_share", share(totals.cycles_ns, totals)},
                                   {"instructions_share", share(totals.instructions_ns, totals)}}));
+    if (own_clock_ns) {
+      items.back() = items.back().with(Json::object({{"virtual_ns", own_clock_ns}}));
+    }
   }
   return Json::object({{"duration_ns", usage.time_ns}, {"domains", items}});
 }
 
 std::vector<std::string> usage_notes(const Usage& usage, Hypervisor& hypervisor) {
-  const Event instructions = *hypervisor.traits().events.parse("instructions").begin();
-  const bool counts_instructions = hypervisor.host().implemented.contains(instructions);
+  const Event instructions = *hypervisor.catalog().parse("instructions").begin();
+  const bool counts_instructions = hypervisor.events().implemented.contains(instructions);
   std::vector<std::string> notes;
   if (!counts_instructions) {
     notes.emplace_back("this CPU does not count instructions");
   }
-  for (const auto& [domain, totals] : usage.domains) {
+  if (usage.domains.empty() && hypervisor.shared() == nullptr) {
+    notes.emplace_back("no running domain has the vpmu device");
+  }
+  for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
     if (totals.cycles_ns < totals.running_ns ||
         (counts_instructions && totals.instructions_ns < totals.running_ns)) {
       notes.push_back(fmt::format(

@@ -21,8 +21,10 @@ Policy read_policy(const Arguments& arguments, const EventCatalog& catalog) {
 }
 
 Report assign(const Environment& environment, const Arguments& arguments) {
-  const Policy policy = read_policy(arguments, environment.hypervisor.traits().events);
-  check_policy(policy, environment.hypervisor.host());
+  const Policy policy = read_policy(arguments, environment.hypervisor.catalog());
+  if (SharedHost* host = environment.hypervisor.shared()) {
+    check_policy(policy, host->pmu());
+  }
   return run_change(environment, arguments, policy);
 }
 
@@ -34,7 +36,7 @@ Command assign_command() {
       .summary = "Give a domain counters, replacing its whole assignment",
       .parameters = change_parameters({
           {.name = "--counters",
-           .help = "Event counters that the guest sees, beside the cycle counter",
+           .help = "Event counters that the guest sees; on QEMU, that may count at once",
            .value = "N",
            .required = true},
           {.name = "--physical",
@@ -58,7 +60,8 @@ Command assign_command() {
       .examples = {"assign web --counters 4 --config",
                    "assign web --counters 12 --physical 3 --live --config",
                    "assign web --counters 4 --deny cache-misses,BR_MIS_PRED,0x17 --live",
-                   "assign 7f3c1b52-9d0e-4a67-8c21-5e4b6a90d1f3 --counters 4"},
+                   "assign 7f3c1b52-9d0e-4a67-8c21-5e4b6a90d1f3 --counters 4",
+                   "-c qemu:///session assign power --counters 6 --config"},
       .run = assign,
   };
 }

@@ -51,6 +51,12 @@ bool hand_to_libvirt(const Directory& directory, const RunningDomain& domain) {
   }
 }
 
+// A QEMU domain's id means nothing without its connection.
+std::string virsh(Hypervisor& hypervisor) {
+  return hypervisor.shared() != nullptr ? "virsh"
+                                        : "virsh -c " + shell_word(hypervisor.libvirt("").uri());
+}
+
 void require_hit(const BreakStatus& status, const std::string& progress) {
   switch (status.state) {
     case BreakState::kHit:
@@ -79,12 +85,14 @@ Report break_after(const Environment& environment, const Arguments& arguments) {
   try {
     profiler.set_break(domain, event, after);
     const bool hit = await(profiler, domain, interruption, timeout).state == BreakState::kHit;
-    const bool by_libvirt = hit && hand_to_libvirt(directory, domain);
+    const bool by_libvirt =
+        profiler.pauses_through_libvirt() || (hit && hand_to_libvirt(directory, domain));
     const BreakStatus status = profiler.clear_break(domain, /*unpause=*/by_libvirt);
     const std::string counted = with_commas(status.counted);
     require_hit(status, fmt::format("{} of {} {}", counted, with_commas(after), event.name));
-    return {fmt::format("Paused {} after {} {}. To continue it: {} {}\n", label, counted,
-                        event.name, by_libvirt ? "virsh resume" : "xl unpause", domain.id),
+    return {fmt::format(
+                "Paused {} after {} {}. To continue it: {} {}\n", label, counted, event.name,
+                by_libvirt ? virsh(environment.hypervisor) + " resume" : "xl unpause", domain.id),
             Json::object({{"domain", identity_json(identity)},
                           {"event", event.name},
                           {"after", after},

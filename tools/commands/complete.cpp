@@ -11,7 +11,7 @@ namespace vpmuctl {
 namespace {
 
 // What the words before the cursor have settled.
-class Line {
+class TypedLine {
  public:
   void add(const std::string& word) {
     if (awaiting_value_ != nullptr) {
@@ -91,8 +91,10 @@ class Line {
     return names;
   }
 
-  std::vector<std::string> values(const Environment& environment, const Parameter& parameter,
+  std::vector<std::string> values(const Environment& outer, const Parameter& parameter,
                                   const std::string& word) const {
+    const Connection connection(outer, arguments_);
+    const Environment& environment = connection.environment();
     std::vector<std::string> names;
     if (parameter.completion == Completion::kDomain) {
       for (const Domain& domain : open_inventory(environment, arguments_).all()) {
@@ -104,7 +106,7 @@ class Line {
         names.push_back(directory.name(domain.id, domain.uuid));
       }
     } else if (parameter.completion == Completion::kEvents) {
-      const EventCatalog& catalog = environment.hypervisor.traits().events;
+      const EventCatalog& catalog = environment.hypervisor.catalog();
       const std::string earlier = word.substr(0, word.rfind(',') + 1);
       for (const auto& table : {catalog.perf, catalog.architectural}) {
         for (const EventName& entry : table) {
@@ -143,7 +145,7 @@ std::vector<std::string> read_words(std::istream& in) {
 Report complete(const Environment& environment, const Arguments&) {
   // The words come on standard input, where our own parser can't mistake them for options.
   const std::vector<std::string> words = read_words(environment.in);
-  Line line;
+  TypedLine line;
   std::for_each(words.begin(), words.end() - 1, [&](const std::string& word) { line.add(word); });
   const std::string& current = words.back();
   const size_t kept = current.find_last_of(kBreaks) + 1;  // Bash replaces only what follows.

@@ -9,16 +9,18 @@ namespace vpmuctl {
 namespace {
 
 CounterId parse_counter(std::string_view text, const Domain& domain) {
-  if (lower(text) == counter_text(kCycleCounter)) {
+  const bool has_cycles = domain.running->has_cycle_counter();
+  if (has_cycles && lower(text) == counter_text(kCycleCounter)) {
     return kCycleCounter;
   }
   const auto number = parse_number(text);
   if (!number) {
-    throw Error(Status::kUsage, "a counter is a number or 'cycles', not {}", quote(text));
+    throw Error(Status::kUsage, "a counter is a number{}, not {}", has_cycles ? " or 'cycles'" : "",
+                quote(text));
   }
-  if (const uint64_t count = domain.running->policy.counters; *number >= count) {
-    throw Error(Status::kLimit, "{} has no counter {}: it has {}, numbered from 0, and 'cycles'",
-                domain.label(), *number, count);
+  if (const uint64_t count = domain.running->event_counters(); *number >= count) {
+    throw Error(Status::kLimit, "{} has no counter {}: it has {}, numbered from 0{}",
+                domain.label(), *number, count, has_cycles ? ", and 'cycles'" : "");
   }
   return *number;
 }

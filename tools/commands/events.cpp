@@ -7,12 +7,30 @@
 namespace vpmuctl {
 namespace {
 
+// Moves the unsupported among the wanted events to the result.  With none wanted, that is all.
+std::vector<std::string> take_unsupported(const EventCatalog& catalog,
+                                          std::vector<std::string>& wanted) {
+  if (wanted.empty()) {
+    return {catalog.unsupported.begin(), catalog.unsupported.end()};
+  }
+  std::vector<std::string> names;
+  std::erase_if(wanted, [&](const std::string& word) {
+    const auto name = catalog.find_unsupported(word);
+    if (name) {
+      names.push_back(*name);
+    }
+    return name.has_value();
+  });
+  return names;
+}
+
 Report events(const Environment& environment, const Arguments& arguments) {
-  const HostPmu host = environment.hypervisor.host();
-  const EventCatalog& catalog = environment.hypervisor.traits().events;
-  const Presenter presenter(environment.hypervisor);
-  EventSet listed =
-      arguments.has("EVENTS") ? catalog.parse(arguments.list("EVENTS")) : host.implemented;
+  const EventSupport host = environment.hypervisor.events();
+  const EventCatalog& catalog = environment.hypervisor.catalog();
+  const Presenter presenter(environment.hypervisor, std::nullopt);
+  std::vector<std::string> wanted = split_list(arguments.list("EVENTS"));
+  const std::vector<std::string> unsupported = take_unsupported(catalog, wanted);
+  EventSet listed = arguments.has("EVENTS") ? catalog.parse(join(wanted, ",")) : host.implemented;
   if (arguments.has("--all")) {
     for (const EventName& entry : catalog.architectural) {
       listed.insert(entry.event);
@@ -21,7 +39,7 @@ Report events(const Environment& environment, const Arguments& arguments) {
   Table table = {{"NUMBER", "NAME", "IMPLEMENTED", "PERF"}};
   Json::Array items;
   for (const Event event : listed) {
-    const bool known = host.declarable.contains(event) || event > host.max_event;
+    const bool known = host.declarable.contains(event) || event < host.first || event > host.last;
     const bool implemented = host.implemented.contains(event);
     const std::vector<std::string> perf = catalog.perf_names(event);
     table.push_back({format_event_number(event), catalog.name(event).value_or("-"),
@@ -29,6 +47,13 @@ Report events(const Environment& environment, const Arguments& arguments) {
     items.push_back(presenter.event_json(event).with(
         Json::object({{"implemented", known ? Json(implemented) : Json()},
                       {"perf", Json::Array(perf.begin(), perf.end())}})));
+  }
+  for (const std::string& name : unsupported) {
+    table.push_back({"-", "-", "unsupported", name});
+    items.push_back(Json::object({{"number", Json()},
+                                  {"name", Json()},
+                                  {"implemented", false},
+                                  {"perf", Json::Array{name}}}));
   }
   return {format_table(table), Json::object({{"events", items}})};
 }

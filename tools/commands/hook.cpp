@@ -14,9 +14,9 @@ namespace vpmuctl {
 namespace {
 
 // A host that has fallen back to a hypervisor without vpmu must still run its guests.
-std::optional<HostPmu> usable_host(Hypervisor& hypervisor, const std::string& label, bool wanted) {
+std::optional<Pmu> usable_host(SharedHost& xen, const std::string& label, bool wanted) {
   try {
-    return hypervisor.host();
+    return xen.pmu();
   } catch (const Error& error) {
     if (wanted) {
       log_warning(fmt::format("{} starts without its counters: {}", label, error.what()));
@@ -26,8 +26,8 @@ std::optional<HostPmu> usable_host(Hypervisor& hypervisor, const std::string& la
 }
 
 // An assignment that can't be carried out stops the start, as any other bad setting would.
-Policy startable_policy(const std::string& metadata, const EventCatalog& catalog,
-                        const HostPmu& host, const std::string& label) {
+Policy startable_policy(const std::string& metadata, const EventCatalog& catalog, const Pmu& host,
+                        const std::string& label) {
   try {
     Policy policy = parse_metadata(metadata, catalog);
     check_policy(policy, host);
@@ -52,18 +52,18 @@ Report hook(const Environment& environment, const Arguments& arguments) {
   const std::string label = quote_if_needed(arguments.text("NAME"));
   const bool wanted = operation == "start" && domain.metadata;
 
-  Hypervisor& hypervisor = environment.hypervisor;
-  const auto host = usable_host(hypervisor, label, wanted);
+  SharedHost& xen = *environment.hypervisor.shared();  // Only Xen's driver runs the hook.
+  const auto host = usable_host(xen, label, wanted);
   if (!host || domain.uuid == kNilUuid) {
     return {};
   }
   std::optional<Policy> policy;
   if (wanted) {
-    policy = startable_policy(*domain.metadata, hypervisor.traits().events, *host, label);
-  } else if (operation == "start" && hypervisor.assignment(domain.uuid)) {
+    policy = startable_policy(*domain.metadata, environment.hypervisor.catalog(), *host, label);
+  } else if (operation == "start" && xen.assignment(domain.uuid)) {
     log_warning(label + " has no vpmu metadata, so the assignment made for its UUID is dropped");
   }
-  hypervisor.set_assignment(domain.uuid, policy);
+  xen.set_assignment(domain.uuid, policy);
   return {};
 }
 

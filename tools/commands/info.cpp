@@ -2,13 +2,14 @@
 #include <fmt/core.h>
 
 #include "base/table.h"
+#include "base/text.h"
 #include "cli/command.h"
+#include "cli/presenter.h"
 
 namespace vpmuctl {
 namespace {
 
-Report info(const Environment& environment, const Arguments&) {
-  const HostPmu host = environment.hypervisor.host();
+Report host_info(const Pmu& host) {
   const Table table = {
       {"Hypervisor:", fmt::format("{}, vpmu ABI {}", host.hypervisor, host.abi_version)},
       {"CPUs:", fmt::format("{}, id {:#010x}", host.cpus, host.cpu_id)},
@@ -17,8 +18,8 @@ Report info(const Environment& environment, const Arguments&) {
       {"Guest counters:",
        fmt::format("up to {} exact, or {} with --physical", host.counters, host.max_counters)},
       {"Events:",
-       fmt::format("{} declared; numbers up to {}; {} in a filter", host.implemented.size(),
-                   format_event_number(host.max_event), host.max_filter_events)},
+       fmt::format("{} declared; numbers up to {}; {} in a filter", host.events.implemented.size(),
+                   format_event_number(host.events.last), host.max_filter_events)},
       {"Interrupt rate:",
        fmt::format("{}/s by default, {}/s at most", host.default_irq_rate, host.max_irq_rate)},
   };
@@ -31,17 +32,59 @@ Report info(const Environment& environment, const Arguments&) {
                                    {"guest_pmu", host.guest_version},
                                    {"counters", host.counters},
                                    {"max_counters", host.max_counters},
-                                   {"max_event", host.max_event},
+                                   {"max_event", host.events.last},
                                    {"max_filter_events", host.max_filter_events},
                                    {"default_irq_rate", host.default_irq_rate},
                                    {"max_irq_rate", host.max_irq_rate},
                                })};
 }
 
+Json own_pmu_json(const Domain& domain, const Pmu& pmu) {
+  return Json::object({{"domain", identity_json(domain)},
+                       {"abi_version", pmu.abi_version},
+                       {"architecture", pmu.architecture},
+                       {"cpus", pmu.cpus},
+                       {"cpu_id", pmu.cpu_id},
+                       {"guest_pmu", pmu.guest_version},
+                       {"counters", pmu.counters},
+                       {"default_irq_rate", pmu.default_irq_rate},
+                       {"max_irq_rate", pmu.max_irq_rate}});
+}
+
+Report qemu_info(const Inventory& inventory) {
+  Table table = {{"DOMAIN", "ARCH", "PMU", "CPU ID", "VCPUS", "COUNTERS", "IRQ RATE", "AT MOST"}};
+  Json::Array items;
+  std::vector<std::string> notes;
+  for (const Domain& domain : inventory.all()) {
+    if (domain.unreachable) {
+      notes.push_back(*domain.unreachable);
+    } else if (domain.has_pmu()) {
+      const Pmu& pmu = *domain.running->own_pmu;
+      table.push_back({domain.label(), quote_if_needed(pmu.architecture),
+                       quote_if_needed(pmu.guest_version), fmt::format("{:#010x}", pmu.cpu_id),
+                       std::to_string(pmu.cpus), std::to_string(pmu.counters),
+                       std::to_string(pmu.default_irq_rate), std::to_string(pmu.max_irq_rate)});
+      items.push_back(own_pmu_json(domain, pmu));
+    }
+  }
+  return {"Hypervisor: QEMU; each running domain with the vpmu device has an emulated PMU\n\n" +
+              format_table(table),
+          Json::object({{"hypervisor", "QEMU"}, {"domains", items}}), notes};
+}
+
+Report info(const Environment& environment, const Arguments& arguments) {
+  SharedHost* host = environment.hypervisor.shared();
+  return host != nullptr ? host_info(host->pmu())
+                         : qemu_info(open_inventory(environment, arguments));
+}
+
 }  // namespace
 
 Command info_command() {
-  return {.name = "info", .summary = "Describe the host's PMU", .examples = {"info"}, .run = info};
+  return {.name = "info",
+          .summary = "Describe the host's PMU, or each QEMU's",
+          .examples = {"info"},
+          .run = info};
 }
 
 }  // namespace vpmuctl

@@ -20,7 +20,6 @@ std::optional<Stored> read_next_boot(const Domain& domain) {
 }
 
 Report list(const Environment& environment, const Arguments& arguments) {
-  const Presenter presenter(environment.hypervisor);
   Table table = {{"ID", "DOMAIN", "LIVE", "NEXT BOOT"}};
   Json::Array items;
   std::vector<std::string> notes;
@@ -29,6 +28,10 @@ Report list(const Environment& environment, const Arguments& arguments) {
     if (!stored) {
       continue;
     }
+    if (domain.unreachable) {
+      notes.push_back(*domain.unreachable);
+    }
+    const Presenter presenter(environment.hypervisor, domain.running);
     std::string next_boot =
         domain.made_at_host_boot() ? "-" : presenter.policy_text(stored->policy);
     // One domain's bad metadata must not hide the others.

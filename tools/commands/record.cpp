@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/time_span.h"
-#include "host/xen_version.h"
 #include "profile/recording_writer.h"
 
 namespace vpmuctl {
@@ -108,16 +107,16 @@ Report record(const Environment& environment, const Arguments& arguments) {
   const SamplingOptions options = sampling_options(directory, arguments);
   TimeSpan span(environment, arguments);
   OutputFile file(arguments.has("--output") ? arguments.text("--output") : "perf.data");
-  RecordingWriter writer(file, options, directory.hypervisor().profiler().sampler_status(0).cpu_ids,
-                         xen_build());
   SamplingSession session(directory, options, "vpmuctl record", sampler_lock_path(environment));
+  RecordingWriter writer(file, options, session.cpu_ids(),
+                         directory.hypervisor().profiler().build());
   span.begin();
   file.keep_old();
   file.publish();
   DomainWatch watch(directory.hypervisor(), options.domain);
   while (writer.error() == 0 && !watch.has_gone() && span.wait(session.poll_interval()) &&
          session.poll(writer)) {
-    writer.end_round();
+    writer.end_round(session.has_one_clock());
   }
   const SamplingTotals totals = session.finish(writer);
   writer.finish(totals);
@@ -125,6 +124,10 @@ Report record(const Environment& environment, const Arguments& arguments) {
   Report report = describe(file.path(), options, writer, totals);
   if (watch.has_gone()) {
     report.notes.emplace_back("the domain stopped or rebooted, which ended the recording");
+  } else {
+    for (const std::string& name : totals.stopped) {
+      report.notes.push_back(quote_if_needed(name) + " stopped, and lacks its last samples");
+    }
   }
   span.describe(report);
   return report;

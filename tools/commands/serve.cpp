@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <vpmu-control.h>
-
 #include <algorithm>
 #include <ostream>
 
@@ -16,15 +14,15 @@ namespace {
 
 constexpr const char* kDefaultAddress = "127.0.0.1:9717";
 // Not 100, which would keep step with guests' timers.
-constexpr uint64_t kDefaultFrequency = 99;
+constexpr uint64_t kServedFrequency = 99;
 constexpr std::chrono::seconds kDefaultMaxSeconds{60};
 constexpr std::chrono::seconds kHighestMaxSeconds{3600};
 
 // Checked now, or every request for a profile would fail later.
 uint64_t read_frequency(const Arguments& arguments) {
-  const uint64_t hz = count_option(arguments, "--frequency").value_or(kDefaultFrequency);
-  if (hz > XEN_VPMU_MAX_FREQUENCY) {
-    throw Error(Status::kLimit, "--frequency is at most {}, not {}", XEN_VPMU_MAX_FREQUENCY, hz);
+  const uint64_t hz = count_option(arguments, "--frequency").value_or(kServedFrequency);
+  if (hz > kMaxFrequency) {
+    throw Error(Status::kLimit, "--frequency is at most {}, not {}", kMaxFrequency, hz);
   }
   return hz;
 }
@@ -81,7 +79,7 @@ Command serve_command() {
        .short_name = "-e",
        .completion = Completion::kEvents},
       {.name = "--frequency",
-       .help = fmt::format("Samples a second on each CPU (default: {})", kDefaultFrequency),
+       .help = fmt::format("Samples a second on each CPU (default: {})", kServedFrequency),
        .value = "HZ",
        .short_name = "-F"},
       {.name = "--max-seconds",

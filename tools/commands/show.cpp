@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "base/table.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/presenter.h"
 
@@ -14,7 +15,8 @@ std::optional<double> time_share(const CounterStats& counter, bool counting) {
   if (counter.active_ns != 0) {
     return static_cast<double>(counter.measured_ns) / static_cast<double>(counter.active_ns);
   }
-  return counting && counter.enabled && !counter.denied ? std::optional(1.0) : std::nullopt;
+  return counting && counter.event && counter.enabled && !counter.denied ? std::optional(1.0)
+                                                                         : std::nullopt;
 }
 
 class VcpuReport {
@@ -36,6 +38,11 @@ class VcpuReport {
                                   {"delayed_interrupts", stats.delayed_interrupts},
                                   {"peak_physical", stats.peak_physical},
                                   {"counters", counters}}));
+    if (stats.hypercalls) {
+      vcpus_.front().resize(vcpus_.back().size() + 1, "HYPERCALLS");
+      vcpus_.back().push_back(std::to_string(*stats.hypercalls));
+      json_.back() = json_.back().with(Json::object({{"hypercalls", stats.hypercalls}}));
+    }
   }
 
   std::string text() const {
@@ -46,19 +53,27 @@ class VcpuReport {
  private:
   Json add_counter(uint32_t vcpu, const CounterStats& counter, bool counting) {
     const auto share = time_share(counter, counting);
-    const char* state = counter.enabled ? "on" : "off";
-    counters_.push_back({std::to_string(vcpu), counter_text(counter.counter),
-                         presenter_.event_text(counter.event), counter.denied ? "denied" : state,
+    const auto selector = counter.unsupported_selector;
+    const char* state = selector          ? "unsupported"
+                        : counter.denied  ? "denied"
+                        : counter.enabled ? "on"
+                                          : "off";
+    const std::string event = selector        ? fmt::format("selector {:#x}", *selector)
+                              : counter.event ? presenter_.event_text(*counter.event)
+                                              : "-";
+    counters_.push_back({std::to_string(vcpu), counter_text(counter.counter), event, state,
                          share ? fmt::format("{:.1f}%", 100 * *share) : "-",
                          counter.estimated ? "estimated" : "exact"});
-    return Json::object({{"counter", counter_json(counter.counter)},
-                         {"event", presenter_.event_json(counter.event)},
-                         {"enabled", counter.enabled},
-                         {"denied", counter.denied},
-                         {"estimated", counter.estimated},
-                         {"share", share},
-                         {"active_ns", counter.active_ns},
-                         {"measured_ns", counter.measured_ns}});
+    const Json json =
+        Json::object({{"counter", counter_json(counter.counter)},
+                      {"event", counter.event ? presenter_.event_json(*counter.event) : Json()},
+                      {"enabled", counter.enabled},
+                      {"denied", counter.denied},
+                      {"estimated", counter.estimated},
+                      {"share", share},
+                      {"active_ns", counter.active_ns},
+                      {"measured_ns", counter.measured_ns}});
+    return selector ? json.with(Json::object({{"unsupported_selector", selector}})) : json;
   }
 
   const Presenter& presenter_;
@@ -68,14 +83,20 @@ class VcpuReport {
 };
 
 Report show(const Environment& environment, const Arguments& arguments) {
-  const Presenter presenter(environment.hypervisor);
   const Domain domain = open_inventory(environment, arguments).find(arguments.text("DOMAIN"));
+  const Presenter presenter(environment.hypervisor, domain.running);
   const auto next_boot = domain.require_readable(domain.next_boot());
   domain.require_readable(domain.live.get());  // Damage there would stop the next live change.
 
   Table summary = {{"Domain:", domain.label()}, {"UUID:", format_uuid(domain.uuid)}};
   if (domain.running) {
     summary.push_back({"Id:", std::to_string(domain.running->id)});
+  }
+  if (domain.has_pmu() && domain.running->own_pmu) {
+    const Pmu& pmu = *domain.running->own_pmu;
+    summary.push_back(
+        {"PMU:", fmt::format("{} with {}, emulated", quote_if_needed(pmu.guest_version),
+                             count_of(pmu.counters, "counter"))});
   }
   summary.push_back({"Live:", presenter.live_text(domain)});
   if (!domain.made_at_host_boot()) {

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 // A domain's totals go with it, so they are read as the measurement goes on.
 constexpr auto kReadingInterval = 1s;
-constexpr auto kKeepCounting = 10s;
+constexpr auto kKeepTallying = 10s;
 
 // Each domain's latest totals, also after it has gone.
 class Tally {
@@ -24,8 +24,8 @@ class Tally {
   explicit Tally(const Directory& directory) : reader_(directory), first_(read()) {}
 
   Usage read() {
-    Usage usage = reader_.read(kKeepCounting);
-    lapsed_ |= time_ns_ != 0 && std::chrono::nanoseconds(usage.time_ns - time_ns_) > kKeepCounting;
+    Usage usage = reader_.read(kKeepTallying);
+    lapsed_ |= time_ns_ != 0 && std::chrono::nanoseconds(usage.time_ns - time_ns_) > kKeepTallying;
     time_ns_ = usage.time_ns;
     running_.clear();
     for (const DomainUsage& each : usage.domains) {
@@ -72,12 +72,12 @@ bool is_chosen(const DomainIdentity& domain, const std::vector<RunningDomain>& c
          });
 }
 
-std::string table(const Usage& usage) {
+std::string totals_table(const Usage& usage) {
   const auto count = [](std::optional<uint64_t> value) {
     return value ? with_commas(*value) : "-";
   };
   Table rows = {{"ID", "SECONDS", "CYCLES", "INSTRUCTIONS", "IPC", "MEASURED", "DOMAIN"}};
-  for (const auto& [domain, totals] : usage.domains) {
+  for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
     rows.push_back({std::to_string(domain.id),
                     fmt::format("{:.3f}", static_cast<double>(totals.running_ns) / 1e9),
                     count(measured_cycles(totals)), count(measured_instructions(totals)),
@@ -98,8 +98,8 @@ Report stat(const Environment& environment, const Arguments& arguments) {
   }
   Usage usage = tally.growth();
   std::erase_if(usage.domains, [&](const auto& each) { return !is_chosen(each.domain, chosen); });
-  Report report{table(usage), usage_json(usage), usage_notes(usage, environment.hypervisor)};
-  for (const auto& [domain, totals] : usage.domains) {
+  Report report{totals_table(usage), usage_json(usage), usage_notes(usage, environment.hypervisor)};
+  for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
     if (tally.has_gone(domain)) {
       report.notes.push_back(fmt::format("{} (id {}) has stopped, and lacks up to its last second",
                                          quote_if_needed(domain.name), domain.id));

@@ -19,7 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-using Row = const DomainUsage&;
+using TopRow = const DomainUsage&;
 
 constexpr auto kDefaultDelay = 3s;
 constexpr auto kLongestDelay = 30min;
@@ -28,16 +28,17 @@ constexpr auto kSpareTime = 10s;    // Counting goes on this long after a readin
 
 struct Order {
   const char* name;
-  bool (*before)(Row, Row);
+  bool (*before)(TopRow, TopRow);
 };
 
 constexpr Order kOrders[] = {
-    {"cpu", [](Row a, Row b) { return a.totals.running_ns > b.totals.running_ns; }},
-    {"cycles", [](Row a, Row b) { return a.totals.cycles > b.totals.cycles; }},
-    {"instructions", [](Row a, Row b) { return a.totals.instructions > b.totals.instructions; }},
-    {"ipc", [](Row a, Row b) { return ipc(a.totals) > ipc(b.totals); }},
-    {"id", [](Row a, Row b) { return a.domain.id < b.domain.id; }},
-    {"name", [](Row a, Row b) { return a.domain.name < b.domain.name; }},
+    {"cpu", [](TopRow a, TopRow b) { return a.totals.running_ns > b.totals.running_ns; }},
+    {"cycles", [](TopRow a, TopRow b) { return a.totals.cycles > b.totals.cycles; }},
+    {"instructions",
+     [](TopRow a, TopRow b) { return a.totals.instructions > b.totals.instructions; }},
+    {"ipc", [](TopRow a, TopRow b) { return ipc(a.totals) > ipc(b.totals); }},
+    {"id", [](TopRow a, TopRow b) { return a.domain.id < b.domain.id; }},
+    {"name", [](TopRow a, TopRow b) { return a.domain.name < b.domain.name; }},
 };
 
 struct Settings {
@@ -94,27 +95,29 @@ Usage sorted(Usage usage, size_t order) {
 }
 
 std::string table(const Usage& usage, bool commas) {
-  const double seconds = static_cast<double>(std::max<uint64_t>(usage.time_ns, 1)) / 1e9;
-  const auto rate = [&](std::optional<uint64_t> count) -> std::string {
+  const auto rate = [&](std::optional<uint64_t> count, double seconds) -> std::string {
     const uint64_t value = std::llround(static_cast<double>(count.value_or(0)) / seconds);
     return !count ? "-" : commas ? with_commas(value) : std::to_string(value);
   };
   // As wide as their usual values, so that the columns stand still.
   Table rows = {
       {"  ID", " CPU%", "      CYCLES/S", "INSTRUCTIONS/S", " IPC", " MEASURED", "DOMAIN"}};
-  for (const auto& [domain, totals] : usage.domains) {
+  for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
+    const double seconds =
+        static_cast<double>(std::max<uint64_t>(own_clock_ns.value_or(usage.time_ns), 1)) / 1e9;
     rows.push_back({std::to_string(domain.id),
                     fmt::format("{:.1f}", static_cast<double>(totals.running_ns) / seconds / 1e7),
-                    rate(measured_cycles(totals)), rate(measured_instructions(totals)),
-                    ipc_text(totals), measured_text(totals), quote_if_needed(domain.name)});
+                    rate(measured_cycles(totals), seconds),
+                    rate(measured_instructions(totals), seconds), ipc_text(totals),
+                    measured_text(totals), quote_if_needed(domain.name)});
   }
   return format_table(rows, rows[0].size() - 1);
 }
 
-Screen::Page page(const Usage& usage, size_t order, uint32_t cpus) {
+Screen::Page page(const Usage& usage, size_t order, const std::string& host) {
   Screen::Page page;
   page.title = fmt::format("vpmuctl top: {} on {}, over {:.1f} s, by {}",
-                           count_of(usage.domains.size(), "domain"), count_of(cpus, "CPU"),
+                           count_of(usage.domains.size(), "domain"), host,
                            static_cast<double>(usage.time_ns) / 1e9, kOrders[order].name);
   std::istringstream lines(table(sorted(usage, order), /*commas=*/true));
   std::getline(lines, page.heading);
@@ -125,7 +128,7 @@ Screen::Page page(const Usage& usage, size_t order, uint32_t cpus) {
   return page;
 }
 
-void run_live(Meter& meter, Settings settings, uint32_t cpus) {
+void run_live(Meter& meter, Settings settings, const std::string& host) {
   Interruption interruption;
   Screen screen;
   Usage usage = meter.next().value_or(Usage());
@@ -146,7 +149,7 @@ void run_live(Meter& meter, Settings settings, uint32_t cpus) {
       }
       due = Clock::now() + settings.delay;
     }
-    screen.show(page(usage, settings.order, cpus));
+    screen.show(page(usage, settings.order, host));
     interruption.wait(key == Screen::Key::kNone ? due - Clock::now() : 0ns, STDIN_FILENO);
   }
 }
@@ -174,7 +177,8 @@ Report top(const Environment& environment, const Arguments& arguments) {
   const Directory directory = open_directory(environment, arguments);
   Meter meter(directory, settings.delay);
   if (is_interactive(environment) && !arguments.has("--batch") && !arguments.has("--json")) {
-    run_live(meter, settings, environment.hypervisor.host().cpus);
+    SharedHost* host = environment.hypervisor.shared();
+    run_live(meter, settings, host != nullptr ? count_of(host->pmu().cpus, "CPU") : "QEMU");
   } else {
     run_batch(meter, settings, environment, arguments);
   }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "domain/qemu_check.h"
 
 namespace vpmuctl {
 namespace {
@@ -33,7 +34,7 @@ Scope resolve_scope(const Domain& domain, Scope scope) {
 
 // The options that shaped `before` and that `after` leaves out.
 std::set<std::string> dropped_options(const Policy& before, const Policy& after,
-                                      const HostPmu& host) {
+                                      std::optional<uint64_t> default_rate) {
   std::set<std::string> options;
   if (before.rotates() && !after.physical) {
     options.insert("--physical");
@@ -41,8 +42,7 @@ std::set<std::string> dropped_options(const Policy& before, const Policy& after,
   if (before.filtered() && !after.filtered()) {
     options.insert(std::string("--") + before.filter_name());
   }
-  if (before.max_irq_rate.value_or(host.default_irq_rate) != host.default_irq_rate &&
-      !after.max_irq_rate) {
+  if (before.max_irq_rate && before.max_irq_rate != default_rate && !after.max_irq_rate) {
     options.insert("--max-irq-rate");
   }
   return options;
@@ -111,12 +111,13 @@ class Plan {
   }
 
   void plan_store(const Store& store, const std::optional<Policy>& policy) {
-    if (!change_.discard_unreadable) {
+    if (!change_.force) {
       domain_.require_readable(&store);
     }
     const Stored stored = store.read();
     if (stored.problem) {
-      note("discarded the metadata {}", quote(stored.unreadable_text));
+      note("discarded the {} {}", domain_.process ? "device" : "metadata",
+           quote(stored.unreadable_text));
     }
     if (stored.policy) {
       replaced_.push_back(*stored.policy);
@@ -130,9 +131,18 @@ class Plan {
     }
   }
 
+  const char* next_boot() const { return domain_.process ? "start" : "boot"; }
+  const char* life_ends() const { return domain_.process ? "stops" : "stops or reboots"; }
+
   void plan_assign(const Policy& wanted) {
+    if (domain_.process) {
+      check_for_qemu(domain_, change_, outcome_);
+    }
     if (outcome_.scope.live && domain_.has_pmu()) {
       plan_live_policy(wanted);
+    } else if (domain_.running && domain_.process) {
+      note("{} is running; the assignment waits until it is shut down and started{}", label_,
+           domain_.has_pmu() ? ", or given again with --live" : "");
     } else if (outcome_.scope.live && !reaches_next_boot_) {
       throw Error(Status::kDomainState, "{} booted without a PMU; {}", label_, how_to_get_count());
     } else if (outcome_.scope.live) {
@@ -143,10 +153,10 @@ class Plan {
     if (outcome_.scope.config && !domain_.name) {
       note("this is not a libvirt domain; the assignment lasts until the host restarts");
     }
-    const HostPmu host = hypervisor_.host();
+    const auto default_rate = hypervisor_.default_irq_rate(domain_.running);
     std::set<std::string> dropped;
     for (const Policy& before : replaced_) {
-      dropped.merge(dropped_options(before, wanted, host));
+      dropped.merge(dropped_options(before, wanted, default_rate));
     }
     for (const std::string& option : dropped) {
       note("the earlier {} was left out, so it is dropped", option);
@@ -155,7 +165,7 @@ class Plan {
 
   void plan_live_policy(const Policy& wanted) {
     const RunningDomain& running = *domain_.running;
-    const Policy fitted = fit_to_running(wanted, running.policy);
+    const Policy fitted = running.own_pmu ? wanted : fit_to_running(wanted, running.policy);
     steps_.push_back({[this, fitted] { hypervisor_.set_policy(*domain_.running, fitted); }, {}});
     outcome_.in_force = fitted;
     if (running.state == PmuState::kActive) {
@@ -166,7 +176,7 @@ class Plan {
       note("{} keeps the {} that it booted with; {}", label_, count_of(fitted.counters, "counter"),
            waits ? "the new count waits for its next boot" : how_to_get_count());
     } else if (domain_.config && outcome_.next_boot != wanted) {
-      note("this lasts until {} stops or reboots; add --config to keep it", label_);
+      note("this lasts until {} {}; add --config to keep it", label_, life_ends());
     }
   }
 
@@ -179,8 +189,9 @@ class Plan {
 
   void plan_release() {
     // Left by an assign from before libvirt knew the UUID.  It would still serve xl.
-    if (domain_.name && !domain_.running && hypervisor_.assignment(domain_.uuid)) {
-      steps_.push_back(table_store(hypervisor_, domain_.uuid)->write(std::nullopt));
+    SharedHost* host = hypervisor_.shared();
+    if (host != nullptr && domain_.name && !domain_.running && host->assignment(domain_.uuid)) {
+      steps_.push_back(table_store(*host, domain_.uuid)->write(std::nullopt));
     }
     if (outcome_.scope.live && outcome_.in_force) {
       steps_.push_back({[this] { hypervisor_.release(*domain_.running); }, {}});
@@ -190,10 +201,11 @@ class Plan {
       note("there was nothing to release");
     }
     if (outcome_.in_force) {
-      note("{} keeps its counters until it stops or reboots; add --live to take them now", label_);
+      note("{} keeps its counters until it {}; add --live to take them now", label_, life_ends());
     }
     if (outcome_.next_boot) {
-      note("{} gets counters again at its next boot; add --config to prevent that", label_);
+      note("{} gets counters again at its next {}; add --config to prevent that", label_,
+           next_boot());
     }
   }
 

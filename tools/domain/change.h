@@ -18,7 +18,7 @@ struct Scope {
 struct Change {
   std::optional<Policy> policy;  // Unset to release.
   Scope scope;
-  bool discard_unreadable = false;
+  bool force = false;  // Discard what is unreadable, and do without a trial that fails.
 };
 
 struct Outcome {

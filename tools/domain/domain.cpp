@@ -43,7 +43,10 @@ const RunningDomain& Domain::require_running() const {
 }
 
 const RunningDomain& Domain::require_pmu() const {
-  if (require_running().state == PmuState::kNone) {
+  if (require_running().state == PmuState::kNoDevice) {
+    throw no_device(label());
+  }
+  if (!has_pmu()) {
     throw Error(Status::kDomainState, "{} booted without a PMU", label());
   }
   return *running;
@@ -70,13 +73,20 @@ Domain Inventory::find_or_expect(const std::string& domain) const {
   const auto source = libvirt_ ? libvirt_->find(domain) : std::nullopt;
   const std::vector<RunningDomain> running = hypervisor_.domains();
   if (source) {
-    return managed(*source, running);
+    Domain found = managed(*source, running);
+    if (found.running) {
+      found.running = hypervisor_.examine(*found.running);
+    }
+    return found;
   }
   const std::string text(trim(domain));
   const auto id = parse_domain_id(text);
   const auto uuid = parse_uuid(text);
   if (text != domain && !text.empty()) {
     return find_or_expect(text);  // Pasted with a space or a carriage return.
+  }
+  if (hypervisor_.shared() == nullptr) {
+    throw unknown_domain(domain);
   }
   // The newest first: a rebooted domain's remains can linger under the same UUID.
   for (auto each = running.rbegin(); each != running.rend(); ++each) {
@@ -95,7 +105,6 @@ std::vector<Domain> Inventory::all() const {
   const auto sources = libvirt_ ? libvirt_->domains() : std::vector<LibvirtDomain>();
   const std::vector<RunningDomain> running = hypervisor_.domains();
   std::vector<Domain> domains;
-  std::set<uint32_t> listed_ids;
   for (const LibvirtDomain& source : sources) {
     try {
       domains.push_back(managed(source, running));
@@ -105,11 +114,39 @@ std::vector<Domain> Inventory::all() const {
       }
       continue;  // Undefined since it was listed.
     }
-    if (domains.back().running) {
-      listed_ids.insert(domains.back().running->id);
+    examine_if_possible(domains.back());
+  }
+  if (hypervisor_.shared() != nullptr) {
+    add_unmanaged(running, domains);
+  }
+  std::sort(domains.begin(), domains.end(),
+            [](const Domain& a, const Domain& b) { return list_order(a) < list_order(b); });
+  return domains;
+}
+
+void Inventory::examine_if_possible(Domain& domain) const {
+  try {
+    if (domain.running) {
+      domain.running = hypervisor_.examine(*domain.running);
+    }
+  } catch (const Error& error) {
+    if (error.means_gone()) {
+      domain.running.reset();
+    } else {
+      domain.unreachable = error.what();
     }
   }
-  std::map<Uuid, Policy> waiting = hypervisor_.assignments();
+}
+
+void Inventory::add_unmanaged(const std::vector<RunningDomain>& running,
+                              std::vector<Domain>& domains) const {
+  std::set<uint32_t> listed_ids;
+  for (const Domain& domain : domains) {
+    if (domain.running) {
+      listed_ids.insert(domain.running->id);
+    }
+  }
+  std::map<Uuid, Policy> waiting = hypervisor_.shared()->assignments();
   for (const RunningDomain& each : running) {
     waiting.erase(each.uuid);
     if (!listed_ids.contains(each.id)) {
@@ -119,9 +156,6 @@ std::vector<Domain> Inventory::all() const {
   for (const auto& entry : waiting) {
     domains.push_back(unmanaged(entry.first, std::nullopt));
   }
-  std::sort(domains.begin(), domains.end(),
-            [](const Domain& a, const Domain& b) { return list_order(a) < list_order(b); });
-  return domains;
 }
 
 Domain Inventory::managed(const LibvirtDomain& source,
@@ -135,11 +169,16 @@ Domain Inventory::managed(const LibvirtDomain& source,
       domain.running = each;
     }
   }
+  if (hypervisor_.shared() == nullptr) {
+    domain.process = source;
+    domain.config = source.persistent() ? device_store(source) : nullptr;
+    return domain;
+  }
   // libvirt calls dom0 persistent, but has no definition of it and drops what is stored there.
   if (domain.made_at_host_boot()) {
     return domain;
   }
-  const EventCatalog& catalog = hypervisor_.traits().events;
+  const EventCatalog& catalog = hypervisor_.catalog();
   if (domain.running) {
     domain.live = metadata_store(source, Definition::kLive, catalog);
   }
@@ -156,7 +195,7 @@ Domain Inventory::unmanaged(const Uuid& uuid, const std::optional<RunningDomain>
   domain.uuid = uuid;
   domain.running = running;
   if (!domain.made_at_host_boot()) {
-    domain.config = table_store(hypervisor_, uuid);
+    domain.config = table_store(*hypervisor_.shared(), uuid);
   }
   return domain;
 }

@@ -15,6 +15,10 @@ struct Domain {
   std::optional<std::string> name;  // Set if libvirt manages it.
   Uuid uuid{};
   std::optional<RunningDomain> running;
+  // Set if it is a QEMU process, which a reboot of the guest does not end.
+  std::optional<LibvirtDomain> process;
+  // From Inventory::all() only: why no more than the id of `running` is known.
+  std::optional<std::string> unreachable;
 
   // libvirt's record of the running domain's assignment.  The hypervisor's is the one in force.
   std::unique_ptr<Store> live;
@@ -27,9 +31,11 @@ struct Domain {
   const Store* next_boot() const { return config ? config.get() : reboot.get(); }
 
   // Dom0 and dom0less domains, whose counters come from the hypervisor's boot configuration.
-  bool made_at_host_boot() const { return running && (running->id == 0 || uuid == kNilUuid); }
+  bool made_at_host_boot() const {
+    return running && !process && (running->id == 0 || uuid == kNilUuid);
+  }
 
-  bool has_pmu() const { return running && running->state != PmuState::kNone; }
+  bool has_pmu() const { return running && running->has_pmu(); }
   std::optional<Policy> policy_in_force() const;
 
   // For messages and tables.
@@ -58,6 +64,8 @@ class Inventory {
 
  private:
   Domain managed(const LibvirtDomain& source, const std::vector<RunningDomain>& running) const;
+  void examine_if_possible(Domain& domain) const;
+  void add_unmanaged(const std::vector<RunningDomain>& running, std::vector<Domain>& domains) const;
   Domain unmanaged(const Uuid& uuid, const std::optional<RunningDomain>& running) const;
 
   Hypervisor& hypervisor_;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "policy/metadata.h"
+#include "policy/qemu_definition.h"
 
 namespace vpmuctl {
 namespace {
@@ -59,35 +60,70 @@ class MetadataStore final : public Store {
 
 class TableStore final : public Store {
  public:
-  TableStore(Hypervisor& hypervisor, const Uuid& uuid) : hypervisor_(hypervisor), uuid_(uuid) {}
+  TableStore(SharedHost& host, const Uuid& uuid) : host_(host), uuid_(uuid) {}
 
-  Stored read() const override { return {hypervisor_.assignment(uuid_), std::nullopt, ""}; }
+  Stored read() const override { return {host_.assignment(uuid_), std::nullopt, ""}; }
 
   Step write(const std::optional<Policy>& policy) const override {
     const auto setter = [this](const std::optional<Policy>& value) {
-      return [&hypervisor = hypervisor_, uuid = uuid_, value] {
-        if (hypervisor.assignment(uuid) != value) {
-          hypervisor.set_assignment(uuid, value);
+      return [&host = host_, uuid = uuid_, value] {
+        if (host.assignment(uuid) != value) {
+          host.set_assignment(uuid, value);
         }
       };
     };
-    return {setter(policy), setter(hypervisor_.assignment(uuid_))};
+    return {setter(policy), setter(host_.assignment(uuid_))};
   }
 
  private:
-  Hypervisor& hypervisor_;
+  SharedHost& host_;
   Uuid uuid_;
 };
 
+class DeviceStore final : public Store {
+ public:
+  explicit DeviceStore(LibvirtDomain domain) : domain_(std::move(domain)) {}
+
+  Stored read() const override {
+    const QemuDefinition definition(domain_.xml(Definition::kConfig));
+    try {
+      return {definition.policy(), std::nullopt, ""};
+    } catch (const Error& error) {
+      return {std::nullopt, error.what(), definition.device_text()};
+    }
+  }
+
+  // The definition is read at the last moment, since we replace all of it.
+  Step write(const std::optional<Policy>& policy) const override {
+    const auto before = std::make_shared<std::string>();
+    return {[domain = domain_, policy, before] {
+              *before = domain.config_with_secrets();
+              domain.redefine(QemuDefinition(*before).with_policy(policy));
+            },
+            [domain = domain_, before] {
+              if (!before->empty() && domain.config_with_secrets() != *before) {
+                domain.redefine(*before);
+              }
+            }};
+  }
+
+ private:
+  LibvirtDomain domain_;
+};
+
 }  // namespace
+
+std::unique_ptr<Store> device_store(const LibvirtDomain& domain) {
+  return std::make_unique<DeviceStore>(domain);
+}
 
 std::unique_ptr<Store> metadata_store(const LibvirtDomain& domain, Definition definition,
                                       const EventCatalog& catalog) {
   return std::make_unique<MetadataStore>(domain, definition, catalog);
 }
 
-std::unique_ptr<Store> table_store(Hypervisor& hypervisor, const Uuid& uuid) {
-  return std::make_unique<TableStore>(hypervisor, uuid);
+std::unique_ptr<Store> table_store(SharedHost& host, const Uuid& uuid) {
+  return std::make_unique<TableStore>(host, uuid);
 }
 
 }  // namespace vpmuctl

@@ -33,6 +33,8 @@ class Store {
 
 std::unique_ptr<Store> metadata_store(const LibvirtDomain& domain, Definition definition,
                                       const EventCatalog& catalog);
-std::unique_ptr<Store> table_store(Hypervisor& hypervisor, const Uuid& uuid);
+std::unique_ptr<Store> table_store(SharedHost& host, const Uuid& uuid);
+// The "-device vpmu" of a QEMU domain's persistent definition.
+std::unique_ptr<Store> device_store(const LibvirtDomain& domain);
 
 }  // namespace vpmuctl

@@ -6,7 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/error.h"
 #include "base/uuid.h"
+#include "host/libvirt.h"
 #include "policy/policy.h"
 
 namespace vpmuctl {
@@ -15,19 +17,41 @@ namespace vpmuctl {
 using CounterId = uint32_t;
 inline constexpr CounterId kCycleCounter = 31;
 
-enum class PmuState { kNone, kActive, kReleased };
+enum class PmuState {
+  kNone,
+  kActive,
+  kReleased,
+  kNoDevice,  // Its QEMU runs without vpmu, so that it can't be measured either.
+};
 
 struct RunningDomain {
   uint32_t id = 0;
   Uuid uuid{};
   uint32_t vcpus = 0;
   PmuState state = PmuState::kNone;
-  Policy policy;  // Meaningless in PmuState::kNone.
+  Policy policy{};  // Meaningless until there has been an assignment.
+  // Set where there is no SharedHost.  The guest sees all of it, whatever the policy.
+  std::optional<Pmu> own_pmu{};
+
+  bool has_pmu() const {
+    return own_pmu || state == PmuState::kActive || state == PmuState::kReleased;
+  }
+  uint64_t event_counters() const { return own_pmu ? own_pmu->counters : policy.counters; }
+  bool has_cycle_counter() const { return !own_pmu; }
 };
+
+inline Error no_device(const std::string& label) {
+  return {Status::kNoVpmu,
+          "{} was started without the vpmu device; use 'vpmuctl assign --config', then shut it "
+          "down and start it",
+          label};
+}
 
 struct CounterStats {
   CounterId counter = 0;
-  Event event = 0;
+  std::optional<Event> event{};
+  // In place of an event: what the guest selected, which the hypervisor can't measure.
+  std::optional<uint32_t> unsupported_selector{};
   bool enabled = false;
   bool denied = false;
   bool estimated = false;
@@ -41,7 +65,8 @@ struct VcpuStats {
   uint64_t traps = 0;
   uint64_t interrupts = 0;
   uint64_t delayed_interrupts = 0;
-  std::vector<CounterStats> counters;
+  std::vector<CounterStats> counters{};
+  std::optional<uint64_t> hypercalls{};  // Where guests have such a way to the PMU.
 };
 
 using CounterValues = std::map<CounterId, uint64_t>;
@@ -57,27 +82,55 @@ struct CounterActions {
 
 class Profiler;
 
-// A hypervisor with vpmu, on this host.  A call that fails throws Error and changes nothing.
-class Hypervisor {
+// What there is only where one hypervisor runs every domain, as Xen does.
+class SharedHost {
  public:
-  struct Traits {
-    const char* libvirt_uri;     // The default connection.
-    const char* libvirt_driver;  // As virConnectGetType() names it.
-    const EventCatalog& events;
-  };
+  virtual ~SharedHost() = default;
 
-  virtual ~Hypervisor() = default;
-
-  virtual Traits traits() const = 0;
-  virtual HostPmu host() = 0;
-  virtual Profiler& profiler() = 0;
+  virtual Pmu pmu() = 0;
 
   // The table that gives a domain its policy when it is created.  No policy means no entry.
   virtual std::map<Uuid, Policy> assignments() = 0;
   virtual std::optional<Policy> assignment(const Uuid& uuid) = 0;
   virtual void set_assignment(const Uuid& uuid, const std::optional<Policy>& policy) = 0;
+};
 
+// A hypervisor with vpmu, on this host.  A call that fails throws Error and changes nothing.
+class Hypervisor {
+ public:
+  virtual ~Hypervisor() = default;
+
+  virtual const EventCatalog& catalog() const = 0;
+  virtual EventSupport events() = 0;
+  virtual Profiler& profiler() = 0;
+
+  // Null where each domain is a process with a PMU and a clock of its own, as with QEMU.
+  virtual SharedHost* shared() = 0;
+
+  // Throws what every later call would, as far as that is known without libvirt.
+  void require_usable() {
+    if (SharedHost* host = shared()) {
+      host->pmu();
+    }
+  }
+
+  // What a policy without a rate gets.  Unset if only the domain's running QEMU could say.
+  std::optional<uint64_t> default_irq_rate(const std::optional<RunningDomain>& domain) {
+    if (SharedHost* host = shared()) {
+      return host->pmu().default_irq_rate;
+    }
+    return domain && domain->own_pmu ? std::optional(domain->own_pmu->default_irq_rate)
+                                     : std::nullopt;
+  }
+
+  // A connection to its driver.  An empty URI is the usual one.
+  virtual Libvirt libvirt(const std::string& uri) = 0;
+
+  // Only their ids and UUIDs are sure to be set, so that one domain's trouble spares the others.
   virtual std::vector<RunningDomain> domains() = 0;
+  // Sets the rest.
+  virtual RunningDomain examine(const RunningDomain& domain) = 0;
+
   virtual void set_policy(const RunningDomain& domain, const Policy& policy) = 0;
   virtual void release(const RunningDomain& domain) = 0;
   virtual VcpuStats stats(const RunningDomain& domain, uint32_t vcpu) = 0;

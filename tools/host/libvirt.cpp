@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "host/libvirt.h"
 
+#include <libvirt/libvirt-qemu.h>
 #include <libvirt/virterror.h>
 
 #include <cstdlib>
@@ -70,8 +71,6 @@ std::string describe(const LibvirtDomain& domain, Definition definition) {
 
 }  // namespace
 
-std::string LibvirtDomain::name() const { return virDomainGetName(domain_.get()); }
-
 Uuid LibvirtDomain::uuid() const {
   Uuid uuid{};
   virDomainGetUUID(domain_.get(), uuid.data());
@@ -91,24 +90,78 @@ bool LibvirtDomain::persistent() const {
   return result != 0;
 }
 
+bool LibvirtDomain::has_saved_image() const {
+  return virDomainHasManagedSaveImage(domain_.get(), 0) == 1;
+}
+
+bool LibvirtDomain::still_runs() const {
+  const auto now = found(virDomainLookupByUUID(virDomainGetConnect(domain_.get()), uuid().data()));
+  return id() && now && now->id() == id();
+}
+
 void LibvirtDomain::suspend() const {
   if (virDomainSuspend(domain_.get()) < 0) {
     throw last_error("suspend " + quote_if_needed(name()));
   }
 }
 
+void LibvirtDomain::destroy() const {
+  if (virDomainDestroy(domain_.get()) < 0) {
+    throw last_error("destroy " + quote_if_needed(name()));
+  }
+}
+
+std::string LibvirtDomain::xml(Definition definition) const {
+  return describe_xml(definition == Definition::kLive ? 0 : VIR_DOMAIN_XML_INACTIVE);
+}
+
+std::string LibvirtDomain::config_with_secrets() const {
+  return describe_xml(VIR_DOMAIN_XML_INACTIVE | VIR_DOMAIN_XML_SECURE);
+}
+
+std::string LibvirtDomain::describe_xml(unsigned flags) const {
+  const Malloced<char> whole(virDomainGetXMLDesc(domain_.get(), flags));
+  if (!whole) {
+    throw last_error("read the definition of " + quote_if_needed(name()));
+  }
+  return whole.get();
+}
+
+void LibvirtDomain::redefine(const std::string& xml) const {
+  log_debug("libvirt: redefining " + quote_if_needed(name()));
+  virDomainPtr defined = virDomainDefineXML(virDomainGetConnect(domain_.get()), xml.c_str());
+  if (defined == nullptr) {
+    throw last_error("store the definition of " + quote_if_needed(name()));
+  }
+  virDomainFree(defined);
+}
+
+LibvirtDomain LibvirtDomain::create_beside(const std::string& xml) const {
+  virDomainPtr created = virDomainCreateXML(virDomainGetConnect(domain_.get()), xml.c_str(),
+                                            VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_AUTODESTROY);
+  if (created == nullptr) {
+    throw last_error("start a domain like " + quote_if_needed(name()));
+  }
+  return LibvirtDomain(created);
+}
+
+std::string LibvirtDomain::ask_monitor(const std::string& command) const {
+  log_debug(fmt::format("QEMU of {}: {}", quote_if_needed(name()), command));
+  char* reply = nullptr;
+  if (virDomainQemuMonitorCommand(domain_.get(), command.c_str(), &reply, 0) < 0) {
+    throw last_error("reach the QEMU of " + quote_if_needed(name()));
+  }
+  return Malloced<char>(reply).get();
+}
+
 std::optional<std::string> LibvirtDomain::metadata(Definition definition) const {
   if (definition == Definition::kReboot) {
-    const Malloced<char> whole(virDomainGetXMLDesc(domain_.get(), VIR_DOMAIN_XML_INACTIVE));
-    if (!whole) {
-      throw last_error("read the definition of " + quote_if_needed(name()));
-    }
-    return parse_domain_xml(whole.get()).metadata;
+    return parse_domain_xml(xml(definition)).metadata;
   }
-  const Malloced<char> xml(virDomainGetMetadata(domain_.get(), VIR_DOMAIN_METADATA_ELEMENT,
-                                                kMetadataNamespace, flag(definition)));
-  if (xml) {
-    return xml.get();
+  const Malloced<char> element(virDomainGetMetadata(domain_.get(), VIR_DOMAIN_METADATA_ELEMENT,
+                                                    kMetadataNamespace, flag(definition)));
+  if (element) {
+    return element.get();
   }
   if (virGetLastErrorCode() != VIR_ERR_NO_DOMAIN_METADATA) {
     throw last_error("read " + describe(*this, definition));
@@ -126,7 +179,7 @@ void LibvirtDomain::set_metadata(Definition definition,
   }
 }
 
-Libvirt::Libvirt(const std::string& uri, const std::string& driver) {
+Libvirt::Libvirt(const std::string& uri, const std::string& driver) : uri_(uri) {
   require_local_uri(uri);
   virSetErrorFunc(nullptr, [](void*, virErrorPtr) {});  // The default prints every error.
   virConnectPtr connection = virConnectOpenAuth(uri.c_str(), virConnectAuthPtrDefault, 0);

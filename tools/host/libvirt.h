@@ -23,21 +23,41 @@ enum class Definition {
 
 class LibvirtDomain {
  public:
-  explicit LibvirtDomain(virDomainPtr owned) : domain_(owned, virDomainFree) {}
+  explicit LibvirtDomain(virDomainPtr owned)
+      : domain_(owned, virDomainFree), name_(virDomainGetName(owned)) {}
 
-  std::string name() const;
+  const std::string& name() const { return name_; }
   Uuid uuid() const;
   std::optional<uint32_t> id() const;  // At the time of the lookup, if it was running.
   bool persistent() const;
 
+  bool has_saved_image() const;
+  // Whether it still runs as it did at the time of the lookup.
+  bool still_runs() const;
+
   void suspend() const;
+  void destroy() const;
+
+  std::string xml(Definition definition) const;
+  // The config with such as a display's password, which redefine() would otherwise lose.
+  std::string config_with_secrets() const;
+  void redefine(const std::string& xml) const;
+
+  // Another domain, which is paused, and goes with our connection at the latest.
+  LibvirtDomain create_beside(const std::string& xml) const;
+
+  // Sends QEMU's monitor one command, and returns the whole reply.
+  std::string ask_monitor(const std::string& command) const;
 
   // vpmu's element only.
   std::optional<std::string> metadata(Definition definition) const;
   void set_metadata(Definition definition, const std::optional<std::string>& xml) const;
 
  private:
+  std::string describe_xml(unsigned flags) const;
+
   std::shared_ptr<virDomain> domain_;
+  std::string name_;  // Asking libvirt would clear the error that the name is wanted for.
 };
 
 class Libvirt {
@@ -49,8 +69,11 @@ class Libvirt {
   std::optional<LibvirtDomain> find(const std::string& domain) const;
   std::vector<LibvirtDomain> domains() const;
 
+  std::string uri() const { return uri_; }
+
  private:
   std::shared_ptr<virConnect> connection_;
+  std::string uri_;
 };
 
 std::optional<uint32_t> parse_domain_id(const std::string& text);

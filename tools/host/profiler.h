@@ -10,10 +10,13 @@
 #include <vector>
 
 #include "host/hypervisor.h"
-
-struct vpmu_ring;
+#include "profile/sample.h"
 
 namespace vpmuctl {
+
+inline constexpr uint64_t kMaxPeriod = 0x7fffffff;
+inline constexpr uint64_t kMaxFrequency = 50000;
+inline constexpr unsigned kLeaseSeconds = 60;
 
 // An event, and where it counts.
 struct EventSelection {
@@ -22,6 +25,8 @@ struct EventSelection {
   bool hypervisor = true;
   bool kernel = true;
   bool user = true;
+
+  uint32_t modes() const;  // As <vpmu/ring.h> numbers them.
 };
 
 struct SamplingOptions {
@@ -31,6 +36,12 @@ struct SamplingOptions {
   bool call_chains = false;
   std::optional<RunningDomain> domain{};  // Only while it runs.
 };
+
+// Each throws unless it is within the limits that all hypervisors have.
+void check_sampling(const SamplingOptions& options);
+void check_break(const EventSelection& event, uint64_t after);
+
+Error break_is_taken();
 
 struct SamplerOwner {
   uint32_t pid = 0;
@@ -48,15 +59,44 @@ struct SamplerStatus {
   uint64_t spurious = 0;
   uint64_t now = 0;       // On the samples' clock,
   uint64_t clock_hz = 0;  // which runs at this rate.
-  uint32_t cpu_ids = 0;   // One more than the highest.
+  uint32_t cpu_ids = 0;   // One more than the highest of its rings' CPUs.
 };
 
-// One CPU's ring, as <vpmu/ring.h> describes it.
-struct MappedRing {
-  uint32_t cpu = 0;
-  vpmu_ring* header = nullptr;
-  std::span<const uint64_t> words;
-  std::shared_ptr<void> mapping;
+// The reader's end of one CPU's ring, whose records <vpmu/ring.h> describes.
+class SampleRing {
+ public:
+  virtual ~SampleRing() = default;
+
+  virtual uint32_t cpu() const = 0;
+  virtual size_t capacity() const = 0;  // In words.
+
+  // Copies the unread records to `buffer`, which only grows.  They include all that came before
+  // the owner's last Sampler::status().
+  virtual std::span<const uint64_t> peek(std::vector<uint64_t>& buffer) const = 0;
+  // Gives their room back to the sampler.
+  virtual void consume(size_t words) = 0;
+};
+
+// A source of samples that has one clock, and one owner at a time.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  // Set if the sampler is part of one domain, whatever its records say.  Once that has stopped,
+  // start() and status() throw Status::kDomainState.
+  virtual std::optional<DomainIdentity> domain() const = 0;
+
+  // Returns nothing if the sampler has an owner other than `dead_owner`.
+  virtual std::optional<SamplerToken> start(const SamplingOptions& options,
+                                            const SamplerOwner& owner, SamplerToken dead_owner) = 0;
+  // With the owner's token, this renews its lease.
+  virtual SamplerStatus status(SamplerToken token) = 0;
+  // Each returns false if the token no longer owns the sampler.
+  virtual bool stop(SamplerToken token) = 0;
+  virtual bool release(SamplerToken token) = 0;
+
+  // Call it once, after start().  They must not outlive the sampler.
+  virtual std::vector<std::unique_ptr<SampleRing>> rings() = 0;
 };
 
 // What a domain has executed while counting was on.  The totals never fall.
@@ -73,8 +113,13 @@ struct UsageReading {
   uint32_t serial = 0;
   uint32_t id = 0;
   Uuid uuid{};
-  uint64_t now_ns = 0;
   UsageTotals totals;
+  std::optional<uint64_t> own_clock_ns{};  // If it has a clock of its own, which its totals follow.
+};
+
+struct UsageReadings {
+  uint64_t now_ns = 0;  // Since the host booted.
+  std::vector<UsageReading> domains{};
 };
 
 enum class BreakState { kNone, kArmed, kHit, kDisplaced };
@@ -89,25 +134,23 @@ class Profiler {
  public:
   virtual ~Profiler() = default;
 
-  // Returns nothing if the sampler has an owner other than `dead_owner`.
-  virtual std::optional<SamplerToken> start_sampler(const SamplingOptions& options,
-                                                    const SamplerOwner& owner,
-                                                    SamplerToken dead_owner) = 0;
-  // With the owner's token, this renews its lease.
-  virtual SamplerStatus sampler_status(SamplerToken token) = 0;
-  // Each returns false if the token no longer owns the sampler.
-  virtual bool stop_sampler(SamplerToken token) = 0;
-  virtual bool release_sampler(SamplerToken token) = 0;
-  virtual std::vector<MappedRing> map_rings() = 0;
+  // Those that between them cover the options' domains, with CPU numbers that differ.
+  virtual std::vector<std::unique_ptr<Sampler>> samplers(const SamplingOptions& options) = 0;
 
   // Turns counting on for every domain, and keeps it on for `keep` at least.
-  virtual std::vector<UsageReading> usage(std::chrono::seconds keep) = 0;
+  virtual UsageReadings usage(std::chrono::seconds keep) = 0;
 
   virtual void set_break(const RunningDomain& domain, const EventSelection& event,
                          uint64_t after) = 0;
   virtual BreakStatus break_status(const RunningDomain& domain) = 0;
   // Returns the status before.  `unpause` gives up the pause that a hit holds.
   virtual BreakStatus clear_break(const RunningDomain& domain, bool unpause) = 0;
+
+  // Whether libvirt learns of a hit's pause by itself.
+  virtual bool pauses_through_libvirt() const = 0;
+
+  // For a recording: which build of the hypervisor this is, in at most 63 bytes.
+  virtual std::string build() const = 0;
 
   // The name by which the hypervisor's own toolstack knows a running domain.
   virtual std::optional<std::string> toolstack_name(uint32_t id, const Uuid& uuid) = 0;

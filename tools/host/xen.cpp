@@ -74,34 +74,40 @@ std::string pmu_version(unsigned field) {
 }
 
 // Each PMCEID register has 32 events from 0 in its low half, and 32 from 0x4000 in its high half.
-void decode_pmceid(const xen_vpmu_info& info, HostPmu& host) {
+void decode_pmceid(const xen_vpmu_info& info, EventSupport& events) {
   for (unsigned reg = 0; reg < std::size(info.pmceid); ++reg) {
     for (unsigned bit = 0; bit < 64; ++bit) {
       const Event event = (bit < 32 ? 0 : 0x4000) + 32 * reg + bit % 32;
-      host.declarable.insert(event);
+      events.declarable.insert(event);
       if ((info.pmceid[reg] >> bit & 1) != 0) {
-        host.implemented.insert(event);
+        events.implemented.insert(event);
       }
     }
   }
 }
 
-class Xen final : public Hypervisor {
+class Xen final : public Hypervisor, public SharedHost {
  public:
   explicit Xen(const XenAccess& access)
       : call_(access.call), profiler_(make_xen_profiler(access)) {}
 
-  Traits traits() const override { return {"xen:///system", "Xen", arm_events()}; }
-
+  const EventCatalog& catalog() const override { return arm_events(); }
+  EventSupport events() override { return pmu().events; }
   Profiler& profiler() override { return *profiler_; }
+  SharedHost* shared() override { return this; }
 
-  HostPmu host() override {
+  Libvirt libvirt(const std::string& uri) override {
+    return {uri.empty() ? "xen:///system" : uri, "Xen"};
+  }
+
+  Pmu pmu() override {
     xen_vpmu_op op = make_op(XEN_VPMU_get_info);
     call(op);
     const xen_vpmu_info& info = op.u.info;
-    HostPmu host;
+    Pmu host;
     host.hypervisor = "Xen";
     host.abi_version = XEN_VPMU_VERSION;
+    host.architecture = "arm";
     host.hardware_version = pmu_version(info.host_version);
     host.guest_version = pmu_version(info.guest_version);
     host.cpu_id = info.midr;
@@ -111,8 +117,8 @@ class Xen final : public Hypervisor {
     host.max_filter_events = XEN_VPMU_MAX_FILTER_EVENTS;
     host.default_irq_rate = info.default_irq_rate;
     host.max_irq_rate = XEN_VPMU_MAX_IRQ_RATE;
-    host.max_event = info.max_event;
-    decode_pmceid(info, host);
+    host.events.last = info.max_event;
+    decode_pmceid(info, host.events);
     return host;
   }
 
@@ -153,6 +159,8 @@ class Xen final : public Hypervisor {
       domains.push_back(from_abi(op.u.domain));
     }
   }
+
+  RunningDomain examine(const RunningDomain& domain) override { return domain; }
 
   void set_policy(const RunningDomain& domain, const Policy& policy) override {
     xen_vpmu_op op = make_op(XEN_VPMU_set_domain);

@@ -38,7 +38,9 @@ xencall_handle* open_privcmd() {
   if (error == EACCES || error == EPERM) {
     throw Error(Status::kPermission, "no permission to open /dev/xen/privcmd; run vpmuctl as root");
   }
-  throw Error(Status::kNoVpmu, "not running on Xen: cannot open /dev/xen/privcmd: {}",
+  throw Error(Status::kNoVpmu,
+              "not running on Xen: cannot open /dev/xen/privcmd: {}; for QEMU, give -c "
+              "qemu:///session or qemu:///system",
               std::strerror(error));
 }
 

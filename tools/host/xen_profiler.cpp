@@ -6,36 +6,24 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <limits>
 
 #include "base/error.h"
+#include "host/ring_reader.h"
 #include "host/xen_op.h"
+#include "host/xen_version.h"
 
 namespace vpmuctl {
 namespace {
 
-uint32_t modes(const EventSelection& event) {
-  return (event.hypervisor ? 1U << VPMU_MODE_HYPERVISOR : 0) |
-         (event.kernel ? 1U << VPMU_MODE_KERNEL : 0) | (event.user ? 1U << VPMU_MODE_USER : 0);
-}
+static_assert(kMaxPeriod == XEN_VPMU_MAX_PERIOD && kMaxFrequency == XEN_VPMU_MAX_FREQUENCY &&
+              kLeaseSeconds == XEN_VPMU_LEASE_SECONDS);
 
 Error missing(const EventSelection& event) {
   return {Status::kUnknownEvent, "this CPU cannot count {} for the host; see 'vpmuctl events'",
           event.name};
 }
 
-void check_limits(const SamplingOptions& options) {
-  if (options.period > XEN_VPMU_MAX_PERIOD) {
-    throw Error(Status::kLimit, "a period of {} {} is too large; the most is {}", options.period,
-                options.event.name, XEN_VPMU_MAX_PERIOD);
-  }
-  if (options.frequency > XEN_VPMU_MAX_FREQUENCY) {
-    throw Error(Status::kLimit, "a frequency of {} Hz is too high; the most is {}",
-                options.frequency, XEN_VPMU_MAX_FREQUENCY);
-  }
-}
-
-// What is left to go wrong after check_limits() depends on the CPU's clock.
+// What is left to go wrong after check_sampling() depends on the CPU's clock.
 Error out_of_range(const SamplingOptions& options) {
   return {Status::kLimit, "a frequency of {} Hz is too low: it means a period of over {} {}",
           options.frequency, XEN_VPMU_MAX_PERIOD, options.event.name};
@@ -55,21 +43,22 @@ xen_vpmu_op make_break_op(uint32_t cmd, const RunningDomain& domain) {
   return op;
 }
 
-class XenProfiler final : public Profiler {
+class XenSampler final : public Sampler {
  public:
-  explicit XenProfiler(XenAccess access) : xen_(std::move(access)) {}
+  explicit XenSampler(XenAccess access) : xen_(std::move(access)) {}
 
-  std::optional<SamplerToken> start_sampler(const SamplingOptions& options,
-                                            const SamplerOwner& owner,
-                                            SamplerToken dead_owner) override {
-    check_limits(options);
+  std::optional<DomainIdentity> domain() const override { return std::nullopt; }
+
+  std::optional<SamplerToken> start(const SamplingOptions& options, const SamplerOwner& owner,
+                                    SamplerToken dead_owner) override {
+    check_sampling(options);
     xen_vpmu_op op = make_op(XEN_VPMU_sampler_start);
     xen_vpmu_sampler& abi = op.u.sampler;
     abi.token = dead_owner;
     abi.period = options.period;
     abi.frequency = options.frequency;
     abi.event = options.event.event;
-    abi.modes = modes(options.event);
+    abi.modes = options.event.modes();
     abi.flags = options.call_chains ? XEN_VPMU_SAMPLER_CALL_CHAINS : 0;
     if (options.domain) {
       abi.flags |= XEN_VPMU_SAMPLER_ONE_DOMAIN;
@@ -89,7 +78,7 @@ class XenProfiler final : public Profiler {
     }
   }
 
-  SamplerStatus sampler_status(SamplerToken token) override {
+  SamplerStatus status(SamplerToken token) override {
     xen_vpmu_op op = make_op(XEN_VPMU_sampler_status);
     xen_vpmu_sampler_status& abi = op.u.sampler_status;
     abi.token = token;
@@ -106,59 +95,82 @@ class XenProfiler final : public Profiler {
             .cpu_ids = abi.nr_cpu_ids};
   }
 
-  bool stop_sampler(SamplerToken token) override { return as_owner(XEN_VPMU_sampler_stop, token); }
+  bool stop(SamplerToken token) override { return as_owner(XEN_VPMU_sampler_stop, token); }
 
-  bool release_sampler(SamplerToken token) override {
-    return as_owner(XEN_VPMU_sampler_release, token);
-  }
+  bool release(SamplerToken token) override { return as_owner(XEN_VPMU_sampler_release, token); }
 
-  std::vector<MappedRing> map_rings() override {
-    std::vector<MappedRing> rings;
-    const uint32_t cpu_ids = sampler_status(0).cpu_ids;
+  std::vector<std::unique_ptr<SampleRing>> rings() override {
+    std::vector<std::unique_ptr<SampleRing>> rings;
+    const uint32_t cpu_ids = status(0).cpu_ids;
     for (uint32_t cpu = 0; cpu < cpu_ids; ++cpu) {
       xen_vpmu_op op = make_op(XEN_VPMU_sampler_ring);
       op.u.sampler_ring.cpu = cpu;
       if (call_xen(xen_.call, op, {ENOENT}) == 0) {
-        rings.push_back(map_ring(cpu, op.u.sampler_ring));
+        rings.push_back(std::make_unique<RingReader>(map_ring(cpu, op.u.sampler_ring)));
       }
     }
     return rings;
   }
 
-  std::vector<UsageReading> usage(std::chrono::seconds keep) override {
-    std::vector<UsageReading> readings;
+ private:
+  bool as_owner(uint32_t cmd, SamplerToken token) const {
+    xen_vpmu_op op = make_op(cmd);
+    op.u.sampler.token = token;
+    return call_xen(xen_.call, op, {ENXIO}) == 0;
+  }
+
+  MappedRing map_ring(uint32_t cpu, const xen_vpmu_sampler_ring& abi) const {
+    const auto header = xen_.map(abi.header_frame, 1, /*writable=*/true);
+    const auto data = xen_.map(abi.first_data_frame, abi.data_frames, /*writable=*/false);
+    const size_t words = abi.data_frames * kXenFrameSize / sizeof(uint64_t);
+    return {cpu,
+            static_cast<vpmu_ring*>(header.get()),
+            {static_cast<const uint64_t*>(data.get()), words},
+            std::make_shared<std::array<std::shared_ptr<void>, 2>>(std::array{header, data})};
+  }
+
+  XenAccess xen_;
+};
+
+class XenProfiler final : public Profiler {
+ public:
+  explicit XenProfiler(XenAccess access) : xen_(std::move(access)) {}
+
+  std::vector<std::unique_ptr<Sampler>> samplers(const SamplingOptions&) override {
+    std::vector<std::unique_ptr<Sampler>> one;
+    one.push_back(std::make_unique<XenSampler>(xen_));
+    return one;
+  }
+
+  UsageReadings usage(std::chrono::seconds keep) override {
+    UsageReadings readings;
     for (;;) {
       xen_vpmu_op op = make_op(XEN_VPMU_next_usage);
       xen_vpmu_usage& abi = op.u.usage;
-      abi.ref.domid = readings.empty() ? 0 : readings.back().id + 1;
+      abi.ref.domid = readings.domains.empty() ? 0 : readings.domains.back().id + 1;
       abi.keep_seconds = std::clamp<int64_t>(keep.count(), 1, XEN_VPMU_MAX_KEEP_SECONDS);
       if (call_xen(xen_.call, op, {ESRCH}) != 0) {
         return readings;
       }
-      readings.push_back(
+      readings.now_ns = std::max<uint64_t>(readings.now_ns, abi.now_ns);
+      readings.domains.push_back(
           {abi.serial,
            abi.ref.domid,
            std::to_array(abi.ref.uuid),
-           abi.now_ns,
            {abi.running_ns, abi.cycles, abi.instructions, abi.cycles_ns, abi.instructions_ns}});
     }
   }
 
   void set_break(const RunningDomain& domain, const EventSelection& event,
                  uint64_t after) override {
-    if (constexpr uint64_t kMost = std::numeric_limits<int64_t>::max(); after > kMost) {
-      throw Error(Status::kLimit, "{} {} are too many; the most is {}", after, event.name, kMost);
-    }
+    check_break(event, after);
     xen_vpmu_op op = make_break_op(XEN_VPMU_break_set, domain);
     op.u.breakpoint.after = after;
     op.u.breakpoint.event = event.event;
-    op.u.breakpoint.modes = modes(event) & ~(1U << VPMU_MODE_HYPERVISOR);
+    op.u.breakpoint.modes = event.modes() & ~(1U << VPMU_MODE_HYPERVISOR);
     switch (call_xen(xen_.call, op, {EBUSY, ENOSPC, ENOENT, EDEADLK})) {
       case EBUSY:
-        throw Error(Status::kBusy,
-                    "the domain has a breakpoint already; if its vpmuctl was killed, it lapses "
-                    "within {} seconds",
-                    XEN_VPMU_LEASE_SECONDS);
+        throw break_is_taken();
       case ENOSPC:
         throw Error(Status::kDomainState, "the guest holds every counter that could count {}",
                     event.name);
@@ -184,6 +196,10 @@ class XenProfiler final : public Profiler {
     return from_abi(op.u.breakpoint);
   }
 
+  bool pauses_through_libvirt() const override { return false; }
+
+  std::string build() const override { return xen_build(); }
+
   std::optional<std::string> toolstack_name(uint32_t id, const Uuid& uuid) override {
     const std::string home = fmt::format("/local/domain/{}", id);
     const std::optional<std::string> name = xen_.read(home + "/name");
@@ -193,22 +209,6 @@ class XenProfiler final : public Profiler {
   }
 
  private:
-  bool as_owner(uint32_t cmd, SamplerToken token) const {
-    xen_vpmu_op op = make_op(cmd);
-    op.u.sampler.token = token;
-    return call_xen(xen_.call, op, {ENXIO}) == 0;
-  }
-
-  MappedRing map_ring(uint32_t cpu, const xen_vpmu_sampler_ring& abi) const {
-    const auto header = xen_.map(abi.header_frame, 1, /*writable=*/true);
-    const auto data = xen_.map(abi.first_data_frame, abi.data_frames, /*writable=*/false);
-    const size_t words = abi.data_frames * kXenFrameSize / sizeof(uint64_t);
-    return {cpu,
-            static_cast<vpmu_ring*>(header.get()),
-            {static_cast<const uint64_t*>(data.get()), words},
-            std::make_shared<std::array<std::shared_ptr<void>, 2>>(std::array{header, data})};
-  }
-
   XenAccess xen_;
 };
 

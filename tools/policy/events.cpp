@@ -45,6 +45,11 @@ Event parse_event_number(const std::string& text) {
 EventSet EventCatalog::parse(std::string_view list) const {
   EventSet events;
   for (const std::string& item : split_list(list)) {
+    if (const auto generic = find_unsupported(item)) {
+      throw Error(Status::kUnknownEvent,
+                  "{} is unsupported: this hypervisor cannot measure it; see 'vpmuctl events'",
+                  *generic);
+    }
     const EventSet named = find_by_name(*this, item);
     if (named.empty()) {
       events.insert(parse_event_number(item));
@@ -52,6 +57,15 @@ EventSet EventCatalog::parse(std::string_view list) const {
     events.insert(named.begin(), named.end());
   }
   return events;
+}
+
+std::optional<std::string> EventCatalog::find_unsupported(std::string_view word) const {
+  for (const std::string_view generic : unsupported) {
+    if (canonical(generic) == canonical(word)) {
+      return std::string(generic);
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> EventCatalog::name(Event event) const {

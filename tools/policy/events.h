@@ -26,16 +26,32 @@ struct EventCatalog {
   std::span<const EventName> perf;
   // What only some guests mean by perf's names.  A filter covers these too.
   std::span<const EventName> guest_perf = {};
+  // perf's names for what the hypervisor has no number for, since it can't measure that.
+  std::span<const std::string_view> unsupported = {};
 
   // Every event that a list of names and numbers stands for.
   EventSet parse(std::string_view list) const;
+
+  // The entry of `unsupported` that a user's word means.
+  std::optional<std::string> find_unsupported(std::string_view word) const;
 
   std::optional<std::string> name(Event event) const;
   std::string name_or_number(Event event) const;
   std::vector<std::string> perf_names(Event event) const;
 };
 
+// What a hypervisor can count.
+struct EventSupport {
+  Event first = 0;
+  Event last = 0;
+  EventSet implemented{};  // Those that the hardware declares.
+  EventSet declarable{};   // Those that it has a way to declare.
+  EventSet guests_only{};  // Those that the host's measurements can't use.
+  bool hypervisor_mode = true;
+};
+
 const EventCatalog& arm_events();
+const EventCatalog& qemu_events();
 
 std::string format_event_number(Event event);
 

@@ -10,7 +10,7 @@
 namespace vpmuctl {
 namespace {
 
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kMetadataVersion = 1;
 
 Error damaged(std::string_view reason) {
   return {Status::kMetadata, "damaged vpmu metadata: {}", reason};
@@ -32,10 +32,10 @@ void check_version(const pugi::xml_node& root) {
   if (version == 0) {
     throw damaged("it has no valid version");
   }
-  if (version > kVersion) {
+  if (version > kMetadataVersion) {
     throw Error(Status::kMetadata,
                 "newer vpmu metadata: it has version {}, and this vpmuctl reads up to {}", version,
-                kVersion);
+                kMetadataVersion);
   }
 }
 
@@ -107,7 +107,7 @@ Policy read_fields(const pugi::xml_node& root, const EventCatalog& catalog) {
 std::string format_metadata(const Policy& policy) {
   pugi::xml_document document;
   pugi::xml_node root = document.append_child("assignment");
-  root.append_attribute("version") = kVersion;
+  root.append_attribute("version") = kMetadataVersion;
   root.append_child("counters").text() = policy.counters;
   if (policy.physical) {
     root.append_child("physical").text() = *policy.physical;

@@ -8,7 +8,11 @@
 namespace vpmuctl {
 namespace {
 
-void check_counters(const Policy& policy, const HostPmu& host) {
+void check_counters(const Policy& policy, const Pmu& host) {
+  if (policy.counters < host.min_counters) {
+    throw Error(Status::kLimit, "--counters must be at least {}; 'release' takes them all away",
+                host.min_counters);
+  }
   if (policy.counters > host.max_counters) {
     throw Error(Status::kLimit, "too many counters: a guest can have {}, not {}", host.max_counters,
                 policy.counters);
@@ -32,21 +36,26 @@ void check_counters(const Policy& policy, const HostPmu& host) {
   }
 }
 
-void check_filter(const Policy& policy, const HostPmu& host) {
+void check_filter(const Policy& policy, const Pmu& host) {
   if (policy.events.size() > host.max_filter_events) {
     throw Error(Status::kLimit, "too many events: a filter holds {}, not {}",
                 host.max_filter_events, policy.events.size());
   }
-  if (const auto beyond = policy.events.upper_bound(host.max_event);
+  if (const auto beyond = policy.events.upper_bound(host.events.last);
       beyond != policy.events.end()) {
     throw Error(Status::kUnknownEvent, "unknown event {}: this PMU's event numbers end at {}",
-                format_event_number(*beyond), format_event_number(host.max_event));
+                format_event_number(*beyond), format_event_number(host.events.last));
+  }
+  if (!policy.events.empty() && *policy.events.begin() < host.events.first) {
+    throw Error(Status::kUnknownEvent, "unknown event {}: this PMU's event numbers start at {}",
+                format_event_number(*policy.events.begin()),
+                format_event_number(host.events.first));
   }
 }
 
 }  // namespace
 
-void check_policy(const Policy& policy, const HostPmu& host) {
+void check_policy(const Policy& policy, const Pmu& host) {
   check_counters(policy, host);
   check_filter(policy, host);
   if (const auto rate = policy.max_irq_rate; rate && (*rate == 0 || *rate > host.max_irq_rate)) {

@@ -27,26 +27,26 @@ struct Policy {
   bool operator==(const Policy&) const = default;
 };
 
-// The host's PMU, and the limits that the hypervisor sets on a policy.
-struct HostPmu {
+// The PMU behind a domain's counters, and the limits that the hypervisor sets on a policy.
+struct Pmu {
   std::string hypervisor;
   uint32_t abi_version = 0;
-  std::string hardware_version;
+  std::string architecture;
+  std::string hardware_version;  // Empty if it is emulated.
   std::string guest_version;
   uint32_t cpu_id = 0;
   uint32_t cpus = 0;
   uint32_t counters = 0;
+  uint32_t min_counters = 0;
   uint32_t max_counters = 0;
   uint32_t max_filter_events = 0;
   uint32_t default_irq_rate = 0;
   uint32_t max_irq_rate = 0;
-  Event max_event = 0;
-  EventSet implemented;  // Those that the hardware declares.
-  EventSet declarable;   // Those that it has a way to declare.
+  EventSupport events;
 };
 
-// Throws the reason if the host can't carry the policy out.
-void check_policy(const Policy& policy, const HostPmu& host);
+// Throws the reason if the PMU can't carry the policy out.
+void check_policy(const Policy& policy, const Pmu& host);
 
 // As much of `wanted` as applies to a running guest, which keeps the count that it booted with.
 Policy fit_to_running(const Policy& wanted, const Policy& running);

@@ -32,6 +32,14 @@ std::optional<std::string> Directory::known_name(uint32_t id, const Uuid& uuid) 
 }
 
 RunningDomain Directory::find(const std::string& domain) const {
+  RunningDomain found = hypervisor_.examine(identify(domain));
+  if (found.state == PmuState::kNoDevice) {
+    throw no_device(quote_if_needed(name(found.id, found.uuid)));
+  }
+  return found;
+}
+
+RunningDomain Directory::identify(const std::string& domain) const {
   std::vector<RunningDomain> running = hypervisor_.domains();
   // The newest first: a rebooted domain's remains can linger under the same UUID.
   std::reverse(running.begin(), running.end());

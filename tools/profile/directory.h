@@ -26,13 +26,15 @@ class Directory {
 
   static std::string nameless(uint32_t id) { return "domain-" + std::to_string(id); }
 
-  // By id, UUID or name.  Throws if there is no such domain, or it is not running.
+  // By id, UUID or name.  Throws if there is no such domain, or it can't be measured now.
   RunningDomain find(const std::string& domain) const;
 
   // Unset unless libvirt runs this domain.
   std::optional<LibvirtDomain> managed(const RunningDomain& domain) const;
 
  private:
+  RunningDomain identify(const std::string& domain) const;
+
   Hypervisor& hypervisor_;
   std::optional<Libvirt> libvirt_;
 };

@@ -6,19 +6,23 @@ vpmuctl_sources += files(
   '../base/child.cpp',
   '../base/file.cpp',
   '../base/interruption.cpp',
-  '../base/screen.cpp',
   '../cli/measuring.cpp',
   '../cli/time_span.cpp',
   '../cli/usage_view.cpp',
+  '../host/profiler.cpp',
+  '../host/qemu_profiler.cpp',
+  '../host/qemu_sampler.cpp',
+  '../host/ring_reader.cpp',
   '../host/xen_profiler.cpp',
   '../host/xen_version.cpp',
   'directory.cpp',
   'perf_preamble.cpp',
   'recording_writer.cpp',
-  'ring_reader.cpp',
   'sampler_claim.cpp',
   'session.cpp',
   'usage.cpp',
 )
 
-vpmuctl_packages += ['ncursesw', 'xenforeignmemory', 'xenstore']
+vpmuctl_lone_sources += files('../base/screen.cpp')
+
+vpmuctl_packages += ['gnutls', 'ncursesw', 'xenforeignmemory', 'xenstore']

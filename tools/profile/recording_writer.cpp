@@ -149,9 +149,11 @@ void RecordingWriter::lost(uint32_t cpu, uint64_t time_ns, uint64_t count) {
   round_is_empty_ = false;
 }
 
-void RecordingWriter::end_round() {
+void RecordingWriter::end_round(bool in_order) {
   if (!round_is_empty_) {
-    append(pending_, record_header(kFinishedRoundRecord, sizeof(perf_event_header)));
+    if (in_order) {
+      append(pending_, record_header(kFinishedRoundRecord, sizeof(perf_event_header)));
+    }
     round_is_empty_ = true;
     flush();
   }

@@ -25,7 +25,8 @@ class RecordingWriter final : public SampleSink {
   void lost(uint32_t cpu, uint64_t time_ns, uint64_t count) override;
 
   // Call it after each pass over the rings.  The file then holds all that came before.
-  void end_round();
+  // `in_order` promises that no sample after the next call is older than one before this.
+  void end_round(bool in_order = true);
 
   // Of `totals`, only the duration, the spurious interrupts and `lapsed` are used.
   void finish(const SamplingTotals& totals);

@@ -12,9 +12,9 @@
 namespace vpmuctl {
 
 // Mode 0600, since anyone who can open the file can hold the lock.
-SamplerClaim::SamplerClaim(Profiler& profiler, const SamplingOptions& options,
+SamplerClaim::SamplerClaim(Sampler& sampler, const SamplingOptions& options,
                            const std::string& owner, const std::string& lock_path)
-    : profiler_(profiler),
+    : sampler_(sampler),
       file_(open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)) {
   if (file_.get() < 0) {
     throw file_error("open", lock_path, errno);
@@ -24,12 +24,12 @@ SamplerClaim::SamplerClaim(Profiler& profiler, const SamplingOptions& options,
     dead = 0;
   }
   // Even without the lock: its holder may have been suspended for longer than its lease.
-  const auto token =
-      profiler.start_sampler(options, {static_cast<uint32_t>(getpid()), owner}, dead);
+  const auto token = sampler.start(options, {static_cast<uint32_t>(getpid()), owner}, dead);
   if (!token) {
-    const SamplerOwner other = profiler.sampler_status(0).owner;
-    throw Error(Status::kBusy, "the sampler is busy: {} (pid {}) owns it", quote(other.name),
-                other.pid);
+    const SamplerOwner other = sampler.status(0).owner;
+    const auto domain = sampler.domain();
+    throw Error(Status::kBusy, "the sampler{} is busy: {} (pid {}) owns it",
+                domain ? " of " + quote_if_needed(domain->name) : "", quote(other.name), other.pid);
   }
   token_ = *token;
   if (locked_) {
@@ -39,8 +39,8 @@ SamplerClaim::SamplerClaim(Profiler& profiler, const SamplingOptions& options,
 
 SamplerClaim::~SamplerClaim() {
   try {
-    if (profiler_.stop_sampler(token_)) {
-      profiler_.release_sampler(token_);
+    if (sampler_.stop(token_)) {
+      sampler_.release(token_);
     }
   } catch (const std::exception& error) {
     log_warning(error.what());
@@ -48,7 +48,7 @@ SamplerClaim::~SamplerClaim() {
 }
 
 std::optional<SamplerStatus> SamplerClaim::renew() {
-  SamplerStatus status = profiler_.sampler_status(token_);
+  SamplerStatus status = sampler_.status(token_);
   if (!status.owned || status.token != token_) {
     return std::nullopt;
   }

@@ -9,25 +9,25 @@
 
 namespace vpmuctl {
 
-// Ownership of the sampler, from starting it to releasing it.
+// Ownership of a sampler, from starting it to releasing it.
 //
 // The hypervisor can't see a process die.  So the owner keeps its token in a file that it holds
 // locked, and whoever gets that lock knows that the token's holder is dead.
 class SamplerClaim {
  public:
-  SamplerClaim(Profiler& profiler, const SamplingOptions& options, const std::string& owner,
+  SamplerClaim(Sampler& sampler, const SamplingOptions& options, const std::string& owner,
                const std::string& lock_path);
   ~SamplerClaim();
 
   // Renews the lease.  Returns nothing once it has lapsed.
   std::optional<SamplerStatus> renew();
-  void stop() { profiler_.stop_sampler(token_); }
+  void stop() { sampler_.stop(token_); }
 
  private:
   bool try_lock();
   void store_token() const;
 
-  Profiler& profiler_;
+  Sampler& sampler_;
   Descriptor file_;
   bool locked_ = false;
   SamplerToken token_ = 0;

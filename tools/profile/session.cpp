@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "profile/ring_reader.h"
 #include "profile/sampler_claim.h"
 
 namespace vpmuctl {
@@ -27,20 +26,17 @@ static_assert(static_cast<int>(Mode::kHypervisor) == VPMU_MODE_HYPERVISOR &&
 
 constexpr std::chrono::seconds kWellWithinLease{10};
 
-// What a period is taken to give at worst, since only the hypervisor knows.
-constexpr uint64_t kHighestFrequency = 50000;
-
 template <typename Record>
 constexpr size_t kWordsOf = sizeof(Record) / sizeof(uint64_t);
 
-Error damaged(uint32_t cpu, std::string_view what) {
-  return {Status::kFailed, "CPU {}'s sample ring is damaged: {}", cpu, what};
+Error damaged_ring(uint32_t cpu, std::string_view what) {
+  return {Status::kFailed, "CPU {}'s sample ring is damaged_ring: {}", cpu, what};
 }
 
 template <typename Record>
 Record load(uint32_t cpu, Words words) {
   if (words.size() < kWordsOf<Record>) {
-    throw damaged(cpu, "a record is too short");
+    throw damaged_ring(cpu, "a record is too short");
   }
   Record record;
   std::memcpy(&record, words.data(), sizeof record);
@@ -60,21 +56,28 @@ Names running_names(const Directory& directory) {
 
 }  // namespace
 
-class SamplingSession::State {
+// One sampler's part of the session.
+class SamplingSession::Source {
  public:
-  State(const Directory& directory, const SamplingOptions& options, const std::string& owner,
-        const std::string& lock_path)
+  Source(const Directory& directory, std::unique_ptr<Sampler> sampler,
+         const SamplingOptions& options, const std::string& owner, const std::string& lock_path)
       : directory_(directory),
         options_(options),
-        names_(running_names(directory)),
-        claim_(directory.hypervisor().profiler(), options, owner, lock_path) {
-    if (!renew()) {
+        names_(sampler->domain() ? Names() : running_names(directory)),
+        sampler_(std::move(sampler)),
+        domain_(sampler_->domain()),
+        claim_(*sampler_, options, owner,
+               domain_ ? lock_path + "." + format_uuid(domain_->uuid) : lock_path) {
+    const auto status = claim_.renew();
+    if (!status) {
       throw Error(Status::kBusy, "the sampler was taken away as soon as it had started");
     }
+    status_ = *status;
     start_ = status_.now;
-    for (MappedRing& ring : directory.hypervisor().profiler().map_rings()) {
-      rings_.emplace_back(std::move(ring));
-      buffer_.resize(std::max(buffer_.size(), rings_.back().capacity()));
+    started_ = renewed_ = Clock::now();
+    rings_ = sampler_->rings();
+    for (const auto& ring : rings_) {
+      capacity_ = std::max(capacity_, ring->capacity());
     }
   }
 
@@ -82,33 +85,34 @@ class SamplingSession::State {
   std::chrono::milliseconds poll_interval() const {
     const uint64_t words = kWordsOf<vpmu_guest_record> + kWordsOf<vpmu_sample_record> +
                            (options_.call_chains ? VPMU_MAX_FRAMES : 1);
-    const uint64_t hz = options_.frequency != 0 ? options_.frequency : kHighestFrequency;
+    // Only the hypervisor knows what a period gives.
+    const uint64_t hz = options_.frequency != 0 ? options_.frequency : kMaxFrequency;
     return std::chrono::milliseconds(
-        std::clamp<uint64_t>(buffer_.size() * 1000 / (2 * words * hz), 2, 100));
+        std::clamp<uint64_t>(capacity_ * 1000 / (2 * words * hz), 2, 100));
   }
 
   bool poll(SampleSink& sink) {
     if (!renew()) {
-      return false;
+      return !totals_.lapsed;
     }
-    for (RingReader& ring : rings_) {
-      const Words records = ring.peek(buffer_);
+    for (const auto& ring : rings_) {
+      const Words records = ring->peek(buffer_);
       // If we were held up, these samples may be the next owner's.
       if (Clock::now() - renewed_ > kWellWithinLease && !renew()) {
-        return false;
+        return !totals_.lapsed;
       }
-      ring.consume(records.size());
+      ring->consume(records.size());
       if (records.size() > fullest_.words) {
-        fullest_ = {ring.cpu(), records.size()};
+        fullest_ = {ring->cpu(), records.size()};
       }
-      deliver(ring.cpu(), records, sink);
+      deliver(ring->cpu(), records, sink);
     }
     return true;
   }
 
   SamplingTotals finish(SampleSink& sink) {
     claim_.stop();
-    fullest_ = {};
+    fullest_ = {.cpu = rings_.empty() ? 0 : rings_.front()->cpu()};
     poll(sink);
     const uint64_t reported = totals_.lost;
     totals_.taken = std::max(status_.taken, totals_.delivered + reported);
@@ -122,7 +126,9 @@ class SamplingSession::State {
       sink.lost(fullest_.cpu, nanoseconds(status_.now), totals_.lost - reported);
     }
     totals_.spurious = status_.spurious;
-    totals_.duration_ns = nanoseconds(status_.now - start_);
+    // A domain's own clock may crawl or leap, and no two agree.
+    totals_.duration_ns = domain_ ? std::chrono::nanoseconds(renewed_ - started_).count()
+                                  : nanoseconds(status_.now - start_);
     return totals_;
   }
 
@@ -132,10 +138,21 @@ class SamplingSession::State {
   // This interrupts every CPU.
   bool renew() {
     renewed_ = Clock::now();
-    const auto status = totals_.lapsed ? std::nullopt : claim_.renew();
-    totals_.lapsed = !status;
-    status_ = status.value_or(status_);
-    return !totals_.lapsed;
+    if (totals_.lapsed || !totals_.stopped.empty()) {
+      return false;
+    }
+    try {
+      const auto status = claim_.renew();
+      totals_.lapsed = !status;
+      status_ = status.value_or(status_);
+      return status.has_value();
+    } catch (const Error& error) {
+      if (!domain_ || !error.means_gone()) {
+        throw;
+      }
+      totals_.stopped = {domain_->name};
+      return false;
+    }
   }
 
   uint64_t nanoseconds(uint64_t ticks) const {
@@ -148,10 +165,10 @@ class SamplingSession::State {
     while (!records.empty()) {
       const auto header = load<vpmu_record_header>(cpu, records);
       if (header.words == 0 || header.words > records.size()) {
-        throw damaged(cpu, "a record has an impossible length");
+        throw damaged_ring(cpu, "a record has an impossible length");
       }
       lost += header.lost;
-      if (header.type == VPMU_RECORD_GUEST) {
+      if (header.type == VPMU_RECORD_GUEST && !domain_) {
         introduce(load<vpmu_guest_record>(cpu, records.first(header.words)), sink);
       } else if (header.type == VPMU_RECORD_SAMPLE) {
         const Sample sample = decode(cpu, records.first(header.words));
@@ -164,9 +181,12 @@ class SamplingSession::State {
   }
 
   void deliver(const Sample& sample, SampleSink& sink) {
+    if (domain_ && introduced_.insert(sample.serial).second) {
+      sink.domain(*domain_);
+    }
     if (!introduced_.contains(sample.serial)) {
       if (sample.serial != kIdleSerial) {
-        throw damaged(sample.cpu, "a sample's domain was never named");
+        throw damaged_ring(sample.cpu, "a sample's domain was never named");
       }
       introduce({}, sink);
     }
@@ -202,7 +222,7 @@ class SamplingSession::State {
     Sample sample{.time_ns = nanoseconds(record.time),
                   .period = record.period,
                   .cpu = cpu,
-                  .serial = record.serial,
+                  .serial = domain_ ? domain_->serial : record.serial,
                   .vcpu = record.serial == kIdleSerial ? 0U : record.vcpu,
                   .address_space = record.asid,
                   .mode = static_cast<Mode>(record.mode),
@@ -211,13 +231,13 @@ class SamplingSession::State {
     words = words.subspan(kWordsOf<vpmu_sample_record>);
     for (size_t mode = 0; mode < VPMU_NR_MODES; ++mode) {
       if (record.frames[mode] > words.size()) {
-        throw damaged(cpu, "a call chain overruns its record");
+        throw damaged_ring(cpu, "a call chain overruns its record");
       }
       sample.frames[mode] = words.first(record.frames[mode]);
       words = words.subspan(record.frames[mode]);
     }
     if (record.mode >= VPMU_NR_MODES || sample.frames_in(sample.mode).empty()) {
-      throw damaged(cpu, "a sample has no PC");
+      throw damaged_ring(cpu, "a sample has no PC");
     }
     return sample;
   }
@@ -225,11 +245,15 @@ class SamplingSession::State {
   const Directory& directory_;
   const SamplingOptions options_;
   const Names names_;
+  const std::unique_ptr<Sampler> sampler_;
+  const std::optional<DomainIdentity> domain_;
   SamplerClaim claim_;
   SamplerStatus status_;  // The last while the sampler was ours.
   Clock::time_point renewed_;
+  Clock::time_point started_;
   uint64_t start_ = 0;
-  std::vector<RingReader> rings_;
+  std::vector<std::unique_ptr<SampleRing>> rings_;
+  size_t capacity_ = 0;
   std::vector<uint64_t> buffer_;
   std::unordered_set<uint32_t> introduced_;
   SamplingTotals totals_;
@@ -240,14 +264,51 @@ class SamplingSession::State {
 };
 
 SamplingSession::SamplingSession(const Directory& directory, const SamplingOptions& options,
-                                 const std::string& owner, const std::string& lock_path)
-    : state_(std::make_unique<State>(directory, options, owner, lock_path)) {}
+                                 const std::string& owner, const std::string& lock_path) {
+  for (auto& sampler : directory.hypervisor().profiler().samplers(options)) {
+    const bool dispensable = sampler->domain() && !options.domain;
+    try {
+      sources_.push_back(
+          std::make_unique<Source>(directory, std::move(sampler), options, owner, lock_path));
+    } catch (const Error& error) {
+      if (!dispensable || !error.means_gone()) {
+        throw;
+      }
+    }
+  }
+  if (sources_.empty()) {
+    throw Error(Status::kDomainState, "every domain stopped meanwhile");
+  }
+}
 
 SamplingSession::~SamplingSession() = default;
 
-std::chrono::milliseconds SamplingSession::poll_interval() const { return state_->poll_interval(); }
-bool SamplingSession::poll(SampleSink& sink) { return state_->poll(sink); }
-SamplingTotals SamplingSession::finish(SampleSink& sink) { return state_->finish(sink); }
-uint32_t SamplingSession::cpu_ids() const { return state_->cpu_ids(); }
+std::chrono::milliseconds SamplingSession::poll_interval() const {
+  return sources_.front()->poll_interval();
+}
+
+bool SamplingSession::poll(SampleSink& sink) {
+  return std::ranges::all_of(sources_, [&](const auto& source) { return source->poll(sink); });
+}
+
+SamplingTotals SamplingSession::finish(SampleSink& sink) {
+  SamplingTotals sum;
+  for (const auto& source : sources_) {
+    const SamplingTotals part = source->finish(sink);
+    sum.taken += part.taken;
+    sum.delivered += part.delivered;
+    sum.lost += part.lost;
+    sum.timer += part.timer;
+    sum.throttled += part.throttled;
+    sum.spurious += part.spurious;
+    sum.duration_ns = std::max(sum.duration_ns, part.duration_ns);
+    sum.lapsed |= part.lapsed;
+    sum.stopped.insert(sum.stopped.end(), part.stopped.begin(), part.stopped.end());
+  }
+  return sum;
+}
+
+uint32_t SamplingSession::cpu_ids() const { return sources_.back()->cpu_ids(); }
+bool SamplingSession::has_one_clock() const { return sources_.size() == 1; }
 
 }  // namespace vpmuctl

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "host/profiler.h"
 #include "profile/directory.h"
@@ -22,9 +23,10 @@ struct SamplingTotals {
   uint64_t spurious = 0;
   uint64_t duration_ns = 0;
   bool lapsed = false;  // The lease ran out, so the figures end at the last poll() before that.
+  std::vector<std::string> stopped{};  // The domains that took their sampler with them.
 };
 
-// Owns the host's sampler from its construction to its destruction.  Use it on one thread.
+// Owns the samplers that it needs from its construction to its destruction.  Use it on one thread.
 class SamplingSession {
  public:
   // Starts sampling, or throws: Status::kBusy names the owner, who may be a session of this
@@ -46,10 +48,12 @@ class SamplingSession {
   SamplingTotals finish(SampleSink& sink);
 
   uint32_t cpu_ids() const;
+  // Whether the times of different CPUs' samples can be compared.
+  bool has_one_clock() const;
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class Source;
+  std::vector<std::unique_ptr<Source>> sources_;  // Never empty.
 };
 
 }  // namespace vpmuctl

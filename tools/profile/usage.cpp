@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "profile/usage.h"
 
-#include <algorithm>
-
 namespace vpmuctl {
 
 Usage Usage::since(const Usage& earlier) const {
-  std::map<uint32_t, UsageTotals> before;
+  std::map<uint32_t, DomainUsage> before;
   for (const DomainUsage& each : earlier.domains) {
-    before[each.domain.serial] = each.totals;
+    before[each.domain.serial] = each;
   }
   Usage growth{time_ns - earlier.time_ns, domains};
-  for (auto& [domain, totals] : growth.domains) {
-    const UsageTotals& base = before[domain.serial];  // A new domain's totals began at 0.
+  for (auto& [domain, totals, own_clock_ns] : growth.domains) {
+    if (own_clock_ns) {
+      *own_clock_ns -= before[domain.serial].own_clock_ns.value_or(0);
+    }
+    const UsageTotals& base = before[domain.serial].totals;  // A new domain's totals began at 0.
     totals = {totals.running_ns - base.running_ns, totals.cycles - base.cycles,
               totals.instructions - base.instructions, totals.cycles_ns - base.cycles_ns,
               totals.instructions_ns - base.instructions_ns};
@@ -32,9 +33,10 @@ std::optional<double> ipc(const UsageTotals& totals) {
 }
 
 Usage UsageReader::read(std::chrono::seconds keep) {
-  Usage usage;
+  const UsageReadings readings = directory_.hypervisor().profiler().usage(keep);
+  Usage usage{readings.now_ns, {}};
   std::map<uint32_t, DomainIdentity> named;
-  for (const UsageReading& reading : directory_.hypervisor().profiler().usage(keep)) {
+  for (const UsageReading& reading : readings.domains) {
     DomainIdentity domain{reading.serial, reading.id, reading.uuid, ""};
     // A domain exists before its toolstack names it, so only a real name is remembered.
     const auto known = known_.find(reading.serial);
@@ -44,8 +46,7 @@ Usage UsageReader::read(std::chrono::seconds keep) {
     if (name) {
       named[reading.serial] = domain;
     }
-    usage.time_ns = std::max(usage.time_ns, reading.now_ns);
-    usage.domains.push_back({domain, reading.totals});
+    usage.domains.push_back({domain, reading.totals, reading.own_clock_ns});
   }
   known_ = std::move(named);
   return usage;

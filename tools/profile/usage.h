@@ -16,6 +16,7 @@ namespace vpmuctl {
 struct DomainUsage {
   DomainIdentity domain;
   UsageTotals totals;
+  std::optional<uint64_t> own_clock_ns{};  // As in UsageReading; after since(), its advance.
 };
 
 struct Usage {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <endian.h>
 #include <gelf.h>
 
+#include <cstring>
 #include <map>
 #include <memory>
 
@@ -12,6 +14,23 @@ namespace vpmuctl {
 namespace {
 
 constexpr uint64_t kSmallestPage = 4096;
+
+// Unset where it is not the same throughout a file, or not one that we know.
+std::optional<InstructionSet> instruction_set(unsigned machine) {
+  switch (machine) {
+    case EM_AARCH64:
+      return InstructionSet::kA64;
+    case EM_PPC:
+    case EM_PPC64:
+      return InstructionSet::kPowerPc;
+    case EM_SPARC:
+    case EM_SPARC32PLUS:
+    case EM_SPARCV9:
+      return InstructionSet::kSparc;
+    default:
+      return std::nullopt;
+  }
+}
 
 class ElfReader {
  public:
@@ -30,6 +49,7 @@ class ElfReader {
     }
     find_first_byte();
     for_each_section(&ElfReader::read_code);
+    for_each_section(&ElfReader::find_descriptors);
     for_each_section(&ElfReader::read_symbols);
     read_aarch32_code();
     if (contents_.symbols.empty()) {
@@ -65,19 +85,64 @@ class ElfReader {
     }
   }
 
+  Code contents_of(Elf_Scn* section, const GElf_Shdr& header) const {
+    const Elf_Data& data = *checked(elf_rawdata(section, nullptr));
+    // Arm's instructions are little-endian whatever its data is.
+    const bool arm = header_.e_machine == EM_ARM || header_.e_machine == EM_AARCH64;
+    return {header.sh_addr,
+            {static_cast<const char*>(data.d_buf), data.d_size},
+            !arm && header_.e_ident[EI_DATA] == ELFDATA2MSB};
+  }
+
+  void find_descriptors(Elf_Scn* section, const GElf_Shdr& header) {
+    size_t names = 0;
+    if (header_.e_machine != EM_PPC64 || elf_getshdrstrndx(elf_, &names) != 0 ||
+        std::string_view(checked(elf_strptr(elf_, names, header.sh_name))) != ".opd") {
+      return;
+    }
+    if (header.sh_type != SHT_PROGBITS) {
+      throw Error(Status::kFailed,
+                  "{} lacks the contents of .opd, which say where its functions are; give the "
+                  "program with its symbols, or merge the two with eu-unstrip",
+                  name_);
+    }
+    descriptor_section_ = elf_ndxscn(section);
+    descriptors_ = contents_of(section, header);
+  }
+
+  // In PowerPC's ELFv1, a function's symbol is at a descriptor that starts with the code's address.
+  GElf_Sym at_code(GElf_Sym symbol) const {
+    const uint64_t offset = symbol.st_value - descriptors_.address;
+    uint64_t entry = 0;
+    if (symbol.st_shndx != descriptor_section_ || offset >= descriptors_.bytes.size() ||
+        descriptors_.bytes.size() - offset < sizeof entry) {
+      return symbol;
+    }
+    std::memcpy(&entry, &descriptors_.bytes[offset], sizeof entry);
+    symbol.st_value = descriptors_.big_endian ? be64toh(entry) : le64toh(entry);
+    // Older compilers, and assembly, give the descriptor's size.
+    constexpr uint64_t kDescriptorSize = 24;
+    symbol.st_size = symbol.st_size == kDescriptorSize ? 0 : symbol.st_size;
+    for (const auto& [section, span] : code_spans_) {
+      if (symbol.st_value >= span.first && symbol.st_value < span.second) {
+        symbol.st_shndx = section;
+      }
+    }
+    return symbol;
+  }
+
   void read_code(Elf_Scn* section, const GElf_Shdr& header) {
     if ((header.sh_flags & SHF_EXECINSTR) == 0) {
       return;
     }
-    code_ends_[elf_ndxscn(section)] = header.sh_addr + header.sh_size;
+    code_spans_[elf_ndxscn(section)] = {header.sh_addr, header.sh_addr + header.sh_size};
     // A file of debug information has the sections but not their contents.
     if (header.sh_type != SHT_PROGBITS) {
       return;
     }
-    const Elf_Data& data = *checked(elf_rawdata(section, nullptr));
-    const Code code{header.sh_addr, {static_cast<const char*>(data.d_buf), data.d_size}};
-    if (header_.e_machine == EM_AARCH64) {
-      add_return_sites(InstructionSet::kA64, code, contents_.landmarks.addresses);
+    const Code code = contents_of(section, header);
+    if (const auto set = instruction_set(header_.e_machine)) {
+      add_return_sites(*set, code, contents_.landmarks.addresses);
     } else if (header_.e_machine == EM_ARM) {
       unread_code_[elf_ndxscn(section)] = code;
     }
@@ -107,7 +172,7 @@ class ElfReader {
     Elf_Data* table = checked(elf_getdata(section, nullptr));
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-      add(symbol, checked(elf_strptr(elf_, header.sh_link, symbol.st_name)));
+      add(at_code(symbol), checked(elf_strptr(elf_, header.sh_link, symbol.st_name)));
     }
   }
 
@@ -119,10 +184,12 @@ class ElfReader {
     const bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
     // Assembly often has only labels.  Those with a dollar tell code from data.
     const bool label = type == STT_NOTYPE && !name.starts_with('$') && !name.starts_with(".L");
-    const auto code_end = code_ends_.find(symbol.st_shndx);
-    if (name.empty() || !(function || label) || code_end == code_ends_.end()) {
+    const auto code = code_spans_.find(symbol.st_shndx);
+    if (name.empty() || !(function || label) || code == code_spans_.end()) {
       return;
     }
+    // Where the code of an ELFv1 function has a symbol too, that has a dot before the name.
+    name.remove_prefix(descriptor_section_ && name.size() > 1 && name.starts_with('.') ? 1 : 0);
     const uint64_t thumb_bit = header_.e_machine == EM_ARM ? 1 : 0;
     const uint64_t start = symbol.st_value & ~thumb_bit;
     if (function && thumb_bit != 0) {
@@ -131,7 +198,7 @@ class ElfReader {
     }
     const bool sized = symbol.st_size != 0;
     contents_.symbols.push_back({.start = start,
-                                 .end = sized ? start + symbol.st_size : code_end->second,
+                                 .end = sized ? start + symbol.st_size : code->second.second,
                                  .name = std::string(name),
                                  .sized = sized,
                                  .global = GELF_ST_BIND(symbol.st_info) == STB_GLOBAL});
@@ -145,9 +212,11 @@ class ElfReader {
   Elf* elf_;
   const std::string& name_;
   GElf_Ehdr header_{};
-  std::map<size_t, uint64_t> code_ends_;  // By section number.
-  std::map<size_t, Code> unread_code_;    // The same.
-  std::map<uint64_t, Entry> entries_;     // AArch32's functions, by address.
+  std::optional<size_t> descriptor_section_;
+  Code descriptors_;
+  std::map<size_t, std::pair<uint64_t, uint64_t>> code_spans_;  // By section number.
+  std::map<size_t, Code> unread_code_;                          // The same.
+  std::map<uint64_t, Entry> entries_;                           // AArch32's functions, by address.
   SymbolFile::Contents contents_;
 };
 

@@ -8,7 +8,7 @@ namespace vpmuctl {
 namespace {
 
 // By Mode.  Flame graph tools know the kernel's.
-constexpr std::array<const char*, kModes.size()> kSuffixes = {"_[h]", "_[k]", ""};
+constexpr std::array<const char*, kModes.size()> kFoldedSuffixes = {"_[h]", "_[k]", ""};
 
 // The format has no quoting, so the separator can't appear in a name.
 std::string field(std::string_view name) {
@@ -25,7 +25,7 @@ std::string format_folded(const Profile& profile) {
   std::vector<std::string> fields;
   fields.reserve(profile.frames.size());
   for (const Profile::Frame& frame : profile.frames) {
-    fields.push_back(";" + field(frame.name) + kSuffixes[static_cast<size_t>(frame.mode)]);
+    fields.push_back(";" + field(frame.name) + kFoldedSuffixes[static_cast<size_t>(frame.mode)]);
   }
   std::string text;
   for (const Profile::Stack& stack : profile.stacks) {

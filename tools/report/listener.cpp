@@ -19,7 +19,7 @@ namespace {
 
 using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
-Addresses resolve(const std::string& text) {
+Addresses resolve_address(const std::string& text) {
   const size_t colon = text.rfind(':');
   std::string host(colon == text.npos ? "127.0.0.1" : trim(text.substr(0, colon)));
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
@@ -58,7 +58,7 @@ Listener describe(int fd) {
 }  // namespace
 
 Listener listen_on(const std::string& text) {
-  const Addresses address = resolve(text);
+  const Addresses address = resolve_address(text);
   const int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   const int on = 1;
   if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||

@@ -57,8 +57,8 @@ void add(MetricFamily& family, const Labels& labels, double value) {
   (family.type == MetricType::Gauge ? metric.gauge.value : metric.counter.value) = value;
 }
 
-MetricFamily counters(const char* name, const char* help, const char* label,
-                      std::initializer_list<std::pair<const char*, uint64_t>> values) {
+MetricFamily counter_family(const char* name, const char* help, const char* label,
+                            std::initializer_list<std::pair<const char*, uint64_t>> values) {
   MetricFamily family{name, help, MetricType::Counter, {}};
   for (const auto& [text, value] : values) {
     add(family, {{label, text}}, static_cast<double>(value));
@@ -82,14 +82,14 @@ std::string format_metrics(const Usage& usage, const ProfileCounts& profiles) {
   for (const auto& [labels, each] : domains) {
     add(families.back(), labels, each->domain.id);
   }
-  families.push_back(counters(
+  families.push_back(counter_family(
       "vpmu_profiles_total", "Requests for a profile, by how they ended.", "result",
       {{"served", profiles.served}, {"busy", profiles.busy}, {"abandoned", profiles.abandoned}}));
-  families.push_back(counters("vpmu_profile_samples_total",
-                              "Samples taken for the profiles that were served.", "kind",
-                              {{"counter", profiles.counter_samples},
-                               {"timer", profiles.timer_samples},
-                               {"lost", profiles.lost_samples}}));
+  families.push_back(counter_family("vpmu_profile_samples_total",
+                                    "Samples taken for the profiles that were served.", "kind",
+                                    {{"counter", profiles.counter_samples},
+                                     {"timer", profiles.timer_samples},
+                                     {"lost", profiles.lost_samples}}));
   return prometheus::TextSerializer().Serialize(families);
 }
 

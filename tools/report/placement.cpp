@@ -15,12 +15,12 @@ constexpr double kAcceptedChance = 0.01;
 // These bound the search in a kernel, where each address suggests hundreds of places.
 constexpr size_t kMostSightings = 256;
 constexpr size_t kMostCandidates = 16;
-constexpr double kInstruction = 4;
+constexpr double kBytesPerInstruction = 4;
 
-using Tally = std::vector<std::pair<uint64_t, uint64_t>>;  // Values, each with a count.
+using Ranking = std::vector<std::pair<uint64_t, uint64_t>>;  // Values, each with a count.
 
-Tally commonest(const Sightings::Counts& counts, size_t most) {
-  Tally tally(counts.begin(), counts.end());
+Ranking commonest(const Sightings::Counts& counts, size_t most) {
+  Ranking tally(counts.begin(), counts.end());
   std::ranges::sort(tally, std::greater(),
                     [](const auto& entry) { return std::pair(entry.second, entry.first); });
   tally.resize(std::min(tally.size(), most));
@@ -37,7 +37,7 @@ struct Fit {
   }
 };
 
-Fit fit_at(const SymbolFile& file, const Tally& seen, uint64_t slide) {
+Fit fit_at(const SymbolFile& file, const Ranking& seen, uint64_t slide) {
   Fit fit;
   for (const auto& [address, samples] : seen) {
     if (file.is_landmark(address - slide)) {
@@ -54,13 +54,13 @@ Fit fit_at(const SymbolFile& file, const Tally& seen, uint64_t slide) {
 // Some place can be found for any one address.  Each further match is then a matter of chance.
 bool is_significant(const SymbolFile& file, size_t sightings, size_t matches) {
   const auto landmarks = static_cast<double>(file.landmarks().addresses.size());
-  const double places = static_cast<double>(sightings) * landmarks * kInstruction /
+  const double places = static_cast<double>(sightings) * landmarks * kBytesPerInstruction /
                         static_cast<double>(file.landmarks().alignment);
-  const double density = landmarks * kInstruction / static_cast<double>(file.code_bytes());
+  const double density = landmarks * kBytesPerInstruction / static_cast<double>(file.code_bytes());
   return matches >= 2 && places * std::pow(density, matches - 1) <= kAcceptedChance;
 }
 
-std::optional<Placement> search(const SymbolFile& file, const Tally& seen) {
+std::optional<Placement> search(const SymbolFile& file, const Ranking& seen) {
   Sightings::Counts votes;
   for (const auto& [address, samples] : seen) {
     for (const uint64_t landmark : file.landmarks_like(address)) {
@@ -93,7 +93,7 @@ void Sightings::add(std::span<const uint64_t> frames, uint64_t samples) {
 
 std::optional<Placement> place(const SymbolFile& file, Mode mode, const Sightings& sightings) {
   const bool by_calls = file.landmarks().kind == Landmarks::Kind::kReturnSites;
-  const Tally seen = commonest(by_calls ? sightings.all : sightings.outermost, kMostSightings);
+  const Ranking seen = commonest(by_calls ? sightings.all : sightings.outermost, kMostSightings);
   const bool always_moved = mode == Mode::kUser && file.position_independent();
   const Fit unmoved = fit_at(file, seen, 0);
   if (always_moved || (mode == Mode::kKernel && !(unmoved.matches != 0 && unmoved.holds()))) {

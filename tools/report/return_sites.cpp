@@ -17,6 +17,12 @@ bool is_call(InstructionSet set, uint32_t instruction) {
     return matches(0xfc000000, 0x94000000) || matches(0xfffffc1f, 0xd63f0000) ||
            matches(0xfefff800, 0xd63f0800);
   }
+  if (set == InstructionSet::kPowerPc) {  // BL, and BCLR or BCCTR with the link bit.
+    return matches(0xfc000001, 0x48000001) || matches(0xfc0003ff, 0x4c000021);
+  }
+  if (set == InstructionSet::kSparc) {  // CALL, and JMPL that sets %o7.
+    return matches(0xc0000000, 0x40000000) || matches(0xfff80000, 0x9fc00000);
+  }
   if (set == InstructionSet::kA32) {  // BL, and BLX with an offset or a register.
     return matches(0x0f000000, 0x0b000000) || matches(0xfe000000, 0xfa000000) ||
            matches(0x0ffffff0, 0x012fff30);
@@ -35,10 +41,11 @@ void add_return_sites(InstructionSet set, const Code& code, std::vector<uint64_t
     uint32_t instruction = 0;
     const std::string_view bytes = code.bytes.substr(at, sizeof instruction);
     std::memcpy(&instruction, bytes.data(), bytes.size());
-    instruction = le32toh(instruction);
+    instruction = code.big_endian ? be32toh(instruction) : le32toh(instruction);
     at += length_of(set, instruction);
     if (is_call(set, instruction)) {
-      sites.push_back(code.address + at);
+      const size_t delay_slot = set == InstructionSet::kSparc ? sizeof instruction : 0;
+      sites.push_back(code.address + at + delay_slot);
     }
   }
 }

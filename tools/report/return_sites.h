@@ -8,14 +8,15 @@
 
 namespace vpmuctl {
 
-enum class InstructionSet { kA64, kA32, kT32 };
+enum class InstructionSet { kA64, kA32, kT32, kPowerPc, kSparc };
 
 struct Code {
   uint64_t address = 0;
   std::string_view bytes;
+  bool big_endian = false;
 };
 
-// Adds the address that follows each call.
+// Adds the address to which each call returns.
 void add_return_sites(InstructionSet set, const Code& code, std::vector<uint64_t>& sites);
 
 }  // namespace vpmuctl

@@ -17,7 +17,7 @@ constexpr uint64_t kPage = 4096;
 // this.
 constexpr uint64_t kLongestFunction = uint64_t{256} << 10;
 
-// The outermost two functions of Linux's call chains on arm64.
+// The outermost two functions of Linux's call chains on arm64, and then those that PowerPC adds.
 constexpr std::string_view kLinuxEntries[] = {"__primary_switched",
                                               "start_kernel",
                                               "__secondary_switched",
@@ -30,11 +30,16 @@ constexpr std::string_view kLinuxEntries[] = {"__primary_switched",
                                               "el0t_64_irq_handler",
                                               "el0_sync",
                                               "el0_sync_handler",
-                                              "el0_irq"};
+                                              "el0_irq",
+                                              "start_here_common",
+                                              "ret_from_kernel_thread",
+                                              "system_call_common",
+                                              "system_call_vectored_common",
+                                              "system_call_exception"};
 constexpr uint64_t kLinuxAlignment = uint64_t{64} << 10;
 constexpr uint64_t kInstruction = 4;
 
-struct Line {
+struct MapLine {
   uint64_t address = 0;
   char type = 0;
   std::string name;
@@ -50,7 +55,7 @@ std::string_view take_word(std::string_view& text) {
 }
 
 // ADDRESS TYPE NAME [MODULE]
-std::optional<Line> parse_line(std::string_view text) {
+std::optional<MapLine> parse_line(std::string_view text) {
   const std::string first = lower(take_word(text));
   const auto address = parse_number(first.starts_with("0x") ? first : "0x" + first);
   const std::string_view type = take_word(text);
@@ -63,7 +68,7 @@ std::optional<Line> parse_line(std::string_view text) {
     module = text.substr(gap + 1);
     text = trim(text.substr(0, gap));
   }
-  return Line{*address, type.front(), std::string(text), std::string(module)};
+  return MapLine{*address, type.front(), std::string(text), std::string(module)};
 }
 
 // nm lists what a program imports, with no address.
@@ -78,10 +83,10 @@ bool is_import(std::string_view text) {
               name);
 }
 
-std::vector<Line> read_lines(std::istream& in, const std::string& name) {
+std::vector<MapLine> read_lines(std::istream& in, const std::string& name) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   constexpr size_t kShown = 60;
-  std::vector<Line> lines;
+  std::vector<MapLine> lines;
   std::vector<char> buffer(kLongestLine + 1);
   for (size_t number = 1; in.getline(buffer.data(), std::ssize(buffer)); ++number) {
     std::string_view text(buffer.data(), in.gcount() - (in.eof() ? 0 : 1));
@@ -102,14 +107,14 @@ std::vector<Line> read_lines(std::istream& in, const std::string& name) {
   return lines;
 }
 
-void require_functions(const std::vector<Line>& lines, const std::string& name) {
-  if (std::ranges::none_of(lines, &Line::is_code)) {
+void require_functions(const std::vector<MapLine>& lines, const std::string& name) {
+  if (std::ranges::none_of(lines, &MapLine::is_code)) {
     throw Error(Status::kFailed,
                 "{} lists no functions; if it is a distribution's placeholder, save the guest's "
                 "/proc/kallsyms instead",
                 name);
   }
-  if (std::ranges::all_of(lines, [](const Line& line) { return line.address == 0; })) {
+  if (std::ranges::all_of(lines, [](const MapLine& line) { return line.address == 0; })) {
     throw Error(Status::kFailed,
                 "every address in {} is 0; read /proc/kallsyms as root, with kernel.kptr_restrict "
                 "below 2",
@@ -117,8 +122,21 @@ void require_functions(const std::vector<Line>& lines, const std::string& name) 
   }
 }
 
+// In PowerPC's ELFv1, a function's own name is its descriptor's, and its code's has a dot.
+void drop_dots(std::vector<MapLine>& lines) {
+  const auto dotted = [](const MapLine& line) {
+    return line.is_code() && line.name.size() > 1 && line.name.starts_with('.') &&
+           !line.name.starts_with(".L");
+  };
+  if (2 * std::ranges::count_if(lines, dotted) > std::ranges::count_if(lines, &MapLine::is_code)) {
+    for (MapLine& line : lines) {
+      line.name.erase(0, dotted(line) ? 1 : 0);
+    }
+  }
+}
+
 // What follows the last symbol of the kernel or of a module is not in the list.
-uint64_t end_of(const Line& line, const Line* next) {
+uint64_t end_of(const MapLine& line, const MapLine* next) {
   if (next != nullptr && next->module == line.module &&
       next->address - line.address <= kLongestFunction) {
     return next->address;
@@ -143,16 +161,17 @@ void add_landmarks(const std::vector<Symbol>& symbols, Landmarks& landmarks) {
 }  // namespace
 
 SymbolFile::Contents read_symbol_map(std::istream& in, const std::string& name) {
-  std::vector<Line> lines = read_lines(in, name);
+  std::vector<MapLine> lines = read_lines(in, name);
   require_functions(lines, name);
-  std::ranges::sort(lines, {}, &Line::address);
+  drop_dots(lines);
+  std::ranges::sort(lines, {}, &MapLine::address);
   SymbolFile::Contents contents{.landmarks = {Landmarks::Kind::kChainEnds, kLinuxAlignment}};
-  for (Line& line : lines) {
+  for (MapLine& line : lines) {
     if (line.name == "_stext") {
       contents.origin = line.address;
     }
     if (line.is_code() && !line.name.starts_with('$')) {
-      const auto next = std::ranges::upper_bound(lines, line.address, {}, &Line::address);
+      const auto next = std::ranges::upper_bound(lines, line.address, {}, &MapLine::address);
       contents.symbols.push_back({.start = line.address,
                                   .end = end_of(line, next == lines.end() ? nullptr : &*next),
                                   .name = std::move(line.name),

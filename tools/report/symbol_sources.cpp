@@ -101,6 +101,9 @@ std::optional<std::string> drop_other_xen(std::vector<SymbolSource>& sources,
   }
   const std::string path = quote_if_needed(sources.front().path);
   sources.erase(sources.begin());
+  if (recorded_build == "QEMU") {
+    return std::nullopt;
+  }
   return fmt::format("{} was not used: the recording is of another Xen, {}; give --xen", path,
                      quote(recorded_build));
 }

@@ -2,6 +2,7 @@
 """Finds how each C and C++ file is compiled, in whichever build it belongs to."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -38,8 +39,12 @@ def _from_command(source: Path, folder: Path, command: str, name_in_command: str
 
 def _from_meson(folder: Path) -> Iterator[Unit]:
     for entry in json.loads((folder / "compile_commands.json").read_text()):
-        yield _from_command((folder / entry["file"]).resolve(), folder, entry["command"],
-                            entry["file"])
+        source = (folder / entry["file"]).resolve()
+        # A unity build compiles a list of #includes. Each must also hold up by itself.
+        members = re.findall(r"#include<(.*)>", source.read_text()) if "-unity" in source.stem \
+            else [source]
+        for member in members:
+            yield _from_command(Path(member).resolve(), folder, entry["command"], entry["file"])
 
 
 def _from_kbuild(sources: Iterable[Path], objects: Path, folder: Path) -> Iterator[Unit]:

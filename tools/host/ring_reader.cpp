@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/ring_reader.h"
+#include "host/ring_reader.h"
 
 #include <vpmu/ring.h>
 
@@ -24,7 +24,8 @@ RingReader::RingReader(MappedRing ring) : ring_(std::move(ring)), tail_(ring_.he
   ring_.words = ring_.words.first(header.words);
 }
 
-std::span<const uint64_t> RingReader::peek(std::span<uint64_t> buffer) const {
+std::span<const uint64_t> RingReader::peek(std::vector<uint64_t>& buffer) const {
+  buffer.resize(std::max(buffer.size(), capacity()));
   const uint32_t head = std::atomic_ref(ring_.header->head).load(std::memory_order_acquire);
   // More than fits means that the ring has been emptied for another owner, which our caller sees.
   const size_t count = std::min<size_t>(head - tail_, capacity());
@@ -32,7 +33,7 @@ std::span<const uint64_t> RingReader::peek(std::span<uint64_t> buffer) const {
   const size_t before_end = std::min(count, capacity() - start);
   std::copy_n(ring_.words.data() + start, before_end, buffer.data());
   std::copy_n(ring_.words.data(), count - before_end, buffer.data() + before_end);
-  return buffer.first(count);
+  return std::span(buffer).first(count);
 }
 
 void RingReader::consume(size_t words) {

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+#include "domain/qemu_check.h"
+
+#include "host/qemu_device.h"
+#include "policy/qemu_definition.h"
+
+namespace vpmuctl {
+namespace {
+
+Pmu pmu_at_next_start(const Domain& domain, const Change& change, Outcome& outcome) {
+  try {
+    return try_device(*domain.process);
+  } catch (const Error& error) {
+    if (error.status() == Status::kNoVpmu || error.status() == Status::kAbiVersion) {
+      throw;
+    }
+    if (!change.force) {
+      throw Error(error.status(), "{}; --force stores the assignment without that trial",
+                  error.what());
+    }
+    outcome.notes.push_back(
+        fmt::format("{} may not start with this assignment: {}", domain.label(), error.what()));
+    return any_qemu_pmu();
+  }
+}
+
+}  // namespace
+
+void check_for_qemu(const Domain& domain, const Change& change, Outcome& outcome) {
+  const Policy& policy = *change.policy;
+  if (outcome.scope.live && (domain.has_pmu() || !outcome.scope.config)) {
+    check_policy(policy, *domain.require_pmu().own_pmu);
+  }
+  if (!outcome.scope.config) {
+    return;
+  }
+  // The emulator first: -icount would be no help to one that lacks the device.
+  check_policy(policy, pmu_at_next_start(domain, change, outcome));
+  if (const auto obstacle = QemuDefinition(domain.process->xml(Definition::kConfig)).obstacle()) {
+    throw Error(Status::kDomainState, "{}: {}", domain.label(), *obstacle);
+  }
+  if (domain.process->has_saved_image()) {
+    outcome.notes.push_back(fmt::format(
+        "{} will resume from a saved image; the assignment waits for the start after that",
+        domain.label()));
+  }
+}
+
+}  // namespace vpmuctl
