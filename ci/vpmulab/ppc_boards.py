@@ -8,11 +8,13 @@ from .arch import PPC32, PPC64EL
 from .board import PSERIES, Board
 from .kernels import Kernel
 
+MAC99 = "mac99,usb=off,graphics=off"  # Or the firmware looks for a screen.
+
 POWER9 = Board(PSERIES, "power9", PPC64EL, None, "hvc0", counters=6, demo=demo_ppc.perf,
                max_cpus=8, memory_mib=512)
 PPC970 = Board(PSERIES, "970mp_v1.1", PPC32, Kernel("ppc970", "powerpc", "powerpc64-linux-gnu"),
                "hvc0", counters=8, demo=demo_ppc.perf, max_cpus=8, memory_mib=512)
-MPC7450 = Board("mac99,usb=off", "7450", PPC32, Kernel("pmac32", "powerpc", PPC32.triplet),
+MPC7450 = Board(MAC99, "7450", PPC32, Kernel("pmac32", "powerpc", PPC32.triplet),
                 "ttyS0", counters=6, demo=demo_ppc.perf)
 E500 = Board("ppce500", "e500mc", PPC32, Kernel("e500mc", "powerpc", PPC32.triplet), "ttyS0",
              counters=4, demo=demo_ppc.perf, kernel_arguments="lab_end=reboot")
