@@ -46,6 +46,9 @@ class Controls {
     if (is(Family::kPower)) {
       running &= (mmcr0_has(mmcr0::kFC14) ? 0 : ~kFixedCounters) |
                  (mmcr0_has(mmcr0::kFC56) ? 0 : kFixedCounters);
+    } else if (is(Family::k970)) {
+      running &= ((values_[kMmcra] & mmcra::kFC14) != 0 ? 0 : 0x0f) |
+                 ((values_[kMmcra] & mmcra::kFC58) != 0 ? 0 : 0xf0);
     }
     return (running & ~with_local(pmlca::kFC)) | detached();
   }
@@ -61,10 +64,15 @@ class Controls {
     return {event(counter), states(counter), time_base_bit()};
   }
 
-  // What is to be watched for the time-base event.
-  portable::Selection time_base_event() const {
-    return {global_has(global().time_base_condition) ? VPMU_EVENT_TIME_BASE : VPMU_EVENT_NONE,
-            portable::states::kAll, time_base_bit()};
+  // What is to be watched for the time-base event. It can come every few cycles, so nothing is
+  // while it would change nothing, or the host would be interrupted at that rate.
+  portable::Selection time_base_event(bool signalled) const {
+    const bool signals = global_has(global().interrupt) && !(is(Family::kE500) && signalled);
+    const bool freezes = global_has(global().freeze_on_condition) && !global_has(global().freeze);
+    const bool watched = global_has(global().time_base_condition) &&
+                         (signals || freezes || mmcr0_has(mmcr0::kTrigger));
+    return {watched ? VPMU_EVENT_TIME_BASE : VPMU_EVENT_NONE, portable::states::kAll,
+            time_base_bit()};
   }
 
  private:
@@ -100,7 +108,8 @@ class Controls {
   }
 
   unsigned time_base_bit() const {
-    return kTimeBaseBits[global().time_base_select.get(values_[global().in])];
+    const unsigned selected = global().time_base_select.get(values_[global().in]);
+    return (is(Family::kPower) ? kPowerTimeBaseBits : kTimeBaseBits)[selected];
   }
 
   Mask states(unsigned counter) const {
@@ -117,8 +126,8 @@ class Controls {
         return kOld.states(values_[kMmcr0]);
       case Family::k970:
         return kNew.states(values_[kMmcr0]);
-      case Family::kPower:
-        return kNew.states(values_[kMmcr0]) |
+      case Family::kPower:  // FCPC inverts FCP in a partition, which user mode is taken to be in.
+        return kNew.states(values_[kMmcr0] ^ (mmcr0_has(mmcr0::kFCPC) ? mmcr0::kFCP : 0)) |
                kOwn.states(mmcr2::freezes_of(counter).get(values_[kMmcr2]));
       case Family::kE500:
         return kLocal.states(values_[kPmlca + counter]);

@@ -11,6 +11,7 @@ inline constexpr unsigned kSignBit = 31;
 
 // The bit of the time base that each value of a TBSEL field stands for.
 inline constexpr uint8_t kTimeBaseBits[] = {0, 8, 12, 16};
+inline constexpr uint8_t kPowerTimeBaseBits[] = {16, 12, 8, 0};
 
 namespace mmcr0 {
 inline constexpr uint32_t kFC = bit(31);
@@ -38,13 +39,14 @@ inline constexpr uint32_t kFCH = bit(0);
 inline constexpr uint32_t kBHRBA = bit(21);
 inline constexpr uint32_t kEBE = bit(20);
 inline constexpr Field kPMCC{19, 18};
+inline constexpr uint32_t kFCPC = bit(12);
 inline constexpr uint32_t kC56RUN = bit(8);
 inline constexpr uint32_t kFC14 = bit(5);
 inline constexpr uint32_t kFC56 = bit(4);
 inline constexpr uint32_t kFC14WAIT = bit(1);
 inline constexpr uint32_t kForUser = kFC | kPMAE | kPMAO;
-static_assert(disjoint(kCommon, kBHRBA, kEBE, kPMCC.mask(), kC56RUN, kPMAO, kFC14, kFC56, kFC14WAIT,
-                       kFCH));
+static_assert(disjoint(kCommon, kBHRBA, kEBE, kPMCC.mask(), kFCPC, kC56RUN, kPMAO, kFC14, kFC56,
+                       kFC14WAIT, kFCH));
 }  // namespace mmcr0
 
 // What MMCR0[PMCC] lets user mode do.
@@ -87,8 +89,10 @@ constexpr uint64_t for_each_counter(uint32_t bits) {
 inline constexpr uint64_t kForUser = for_each_counter(kFCP);
 }  // namespace mmcr2
 
-// The state that SIAR's instruction ran in: in MMCRA on the 970, and in SIER on POWER.
+// The 970's. It has the state that SIAR's instruction ran in, which POWER keeps in SIER.
 namespace mmcra {
+inline constexpr uint32_t kFC14 = bit(30);
+inline constexpr uint32_t kFC58 = bit(29);
 inline constexpr uint32_t kSIHV = bit(28);
 inline constexpr uint32_t kSIPR = bit(27);
 }  // namespace mmcra

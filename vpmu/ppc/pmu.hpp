@@ -77,7 +77,7 @@ class Pmu : public portable::Pmu<Pmu> {
     for (const unsigned index : Each{present()}) {
       select(index, controls_.selection(index));
     }
-    select(kTimeBaseWatch, controls_.time_base_event());
+    watch_time_base();
     counters().set_enabled(controls_.running() | bit(kTimeBaseWatch));
   }
 
@@ -94,6 +94,11 @@ class Pmu : public portable::Pmu<Pmu> {
     }
     if (condition && controls_.global_has(controls_.global().interrupt)) {
       signal(time_base_event);
+    }
+    if (controls_.global_has(controls_.global().time_base_condition)) {
+      watch_time_base();
+    } else if (controls_.is(Family::kE500)) {
+      latched_ = false;  // Its interrupt lasts only while the source is enabled.
     }
     set_alert(wants_interrupt(condition));
   }
@@ -115,6 +120,7 @@ class Pmu : public portable::Pmu<Pmu> {
     }
   }
 
+  void watch_time_base() { select(kTimeBaseWatch, controls_.time_base_event(latched_)); }
   void rearm_time_base() { counters().write(kTimeBaseWatch, reload::before_overflow(1)); }
 
   bool any_negative(Mask among) {
