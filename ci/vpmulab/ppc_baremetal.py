@@ -21,7 +21,7 @@ HIGHEST_IRQ_RATE = 1_000_000
 TOOLCHAINS = {32: PPC32, 64: PPC64EL}
 CPU_FLAGS = {32: ["-mcpu=powerpc"],
              64: ["-mcpu=970", "-mbig-endian", "-mabi=elfv2", "-mno-altivec"]}
-LIBRARIES = {32: ["-lgcc"], 64: []}  # For 64-bit division.
+LIBRARIES: dict[int, list[str]] = {32: ["-lgcc"], 64: []}  # For 64-bit division.
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,9 @@ def images() -> Path:
     return cache.entry("baremetal-ppc", [Path(__file__), *sources], _compile)
 
 
-def command_line(cpu: str, platform: Platform, vcpus: int = 1, **policy: Any) -> list[str | Path]:
+def command_line(cpu: str, vcpus: int = 1, **policy: Any) -> list[str | Path]:
     """An underscore in a property of the policy stands for a hyphen. None leaves it out."""
+    platform, _ = CPUS[cpu]
     device = {name.replace("_", "-"): value for name, value in policy.items() if value is not None}
     return [emulator.binary("ppc64"), "-L", emulator.FIRMWARE, "-nodefaults", "-display", "none",
             "-nic", "none", "-M", platform.machine, "-cpu", cpu, "-smp", str(vcpus), "-m", "256M",
@@ -92,9 +93,9 @@ class Guest:
 @contextmanager
 def start(cpu: str, vcpus: int = 1, **policy: Any) -> Iterator[Guest]:
     """By default with all of the CPU's counters, and interrupts as often as may be."""
-    platform, counters = CPUS[cpu]
+    _, counters = CPUS[cpu]
     policy = {"counters": counters, "max_irq_rate": HIGHEST_IRQ_RATE, **policy}
-    with process.start(command_line(cpu, platform, vcpus, **policy)) as machine:
+    with process.start(command_line(cpu, vcpus, **policy)) as machine:
         guest = Guest(machine)
         guest.await_start()
         yield guest

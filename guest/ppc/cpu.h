@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -25,7 +26,7 @@ routine spin, glide;
 #define SPUN(turns) ((turns) + 3)
 #define GLIDED(turns) (256 * (uint64_t)(turns) + 3)
 
-static inline bool is_in_glide(word pc) { return pc - (word)glide <= 4 * 257; }
+static inline bool is_in_glide(word pc) { return pc - (word)glide <= 4 * (word)257; }
 
 // Writes `on` to a register, spins, and writes `off`. A write takes effect once it is complete,
 // so the second is among the instructions counted and the first is not.

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "pmu.h"
 
-#include <stddef.h>
-
 struct heard heard;
 
 void pmu_reset(void) {
@@ -88,5 +86,6 @@ void listen(struct trap* trap) {
   heard.siar = model->siar != 0 ? read(model->siar) : 0;
   heard.sier = model->sier != 0 ? read(model->sier) : 0;
   FOR_EACH_COUNTER(n) { heard.counters[n] = pmc(n); }
+  pmu_stop();  // First, since the e500's filters are about to go.
   pmu_start(FC);
 }

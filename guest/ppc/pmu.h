@@ -37,6 +37,7 @@ static inline word mmcr2_bits(unsigned n, unsigned bits) { return (uint64_t)bits
 enum { PMLCA = PMR + 144, PMLCB = PMR + 272, PMGC0 = PMR + 400 };
 enum { PMLCA_CE = 0x04000000, PMGC0_PMIE = 0x40000000, PMGC0_FCECE = 0x20000000 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `n`.
 #define FOR_EACH_COUNTER(n) for (unsigned n = 0; (n) < model->counters; ++(n))
 
 static inline word pmc(unsigned n) { return read(model->counter[n].reg); }

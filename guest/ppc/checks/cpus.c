@@ -14,9 +14,9 @@ static volatile unsigned ticks, rounds, mistakes;
 static void second_cpu(void) {
   for (;;) {
     write(SPR_DEC, IDLE_TICKS);
-    if (job != 0) {
+    if (job != NULL) {
       job();
-      job = 0;
+      job = NULL;
     }
   }
 }
@@ -34,7 +34,7 @@ static void begin_job(void (*function)(void)) {
 
 static void finish_job(void) {
   enough = true;
-  while (job != 0) {
+  while (job != NULL) {
   }
   EXPECT(mistakes, 0);
 }
@@ -78,7 +78,7 @@ static void count_own_loops(void) {
     spin_between(writer(model->control), on, on | FC, NEIGHBOUR_TURNS);
     ++rounds;
   }
-  FOR_EACH_COUNTER(n) { mistakes += pmc(n) != rounds * SPUN_BETWEEN(NEIGHBOUR_TURNS); }
+  FOR_EACH_COUNTER(n) { mistakes += pmc(n) != (word)rounds * SPUN_BETWEEN(NEIGHBOUR_TURNS); }
   pmu_reset();
 }
 
@@ -106,35 +106,41 @@ static void switch_often(void) {
   pmu_reset();
 }
 
+static void set_pace(unsigned new_ticks) {
+  ticks = new_ticks;
+  for (const unsigned start = rounds; rounds - start < 2;) {
+  }
+}
+
 // With turns of a few instructions and a varying start, switches fall at every distance from the
-// overflow.
+// overflow. In every other case that is the first event after the write to MMCR0.
 static void alert_survives_switches(void) {
-  enum { CASES = 256 };
-  const word armed = PMAE | FCECE | PMC1CE;
+  enum { CASES = 512 };
+  routine* const write_mmcr0 = writer(model->control);
   unsigned switched = 0;
+  ticks = IDLE_TICKS;
+  begin_job(switch_often);
   for (unsigned i = 0; i < CASES; ++i) {
     begin_case(i);
     program(0, INSTRUCTIONS);
-    set_pmc(0, NEGATIVE - (i % 2 == 0 ? 1 : 1 + i / 8));
-    ticks = 16 + i % 7;
-    begin_job(switch_often);
-    while (rounds == 0) {
-    }
+    set_pmc(0, NEGATIVE - (i % 2 == 0 ? 1 : 1 + i / 16));
+    set_pace(24 + i % 7);
     spin(1 + i / 2 % 32);
     const unsigned before = rounds;
-    write(model->control, armed);
-    spin(40);
+    write_mmcr0(PMAE | FCECE | PMC1CE);
     switched += rounds != before;
+    spin(40);
+    set_pace(IDLE_TICKS);
     EXPECT(pmc(0), NEGATIVE);
     EXPECT(read(model->control), FC | FCECE | PMC1CE | PMAO);
-    finish_job();
     EXPECT(pmu_interrupts, 0);
     allow_interrupts();
     allow_interrupts();
     EXPECT(pmu_interrupts, 1);
   }
-  EXPECT_BETWEEN(switched, CASES / 2, CASES);
-  report("switched_near_overflow", switched);
+  finish_job();
+  EXPECT_BETWEEN(switched, CASES / 16, CASES);
+  report("switched_at_the_overflow", switched);
 }
 
 static const struct check checks[] = {

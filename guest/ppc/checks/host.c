@@ -36,7 +36,7 @@ static void sample(void) {
   program(0, INSTRUCTIONS);
   program(1, INSTRUCTIONS);
   on_pmu_interrupt = reload;
-  reload(0);
+  reload(NULL);
   work();
   report("period", SAMPLE_PERIOD);
   report("interrupts", pmu_interrupts);

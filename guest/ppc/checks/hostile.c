@@ -21,7 +21,7 @@ static word draw_value(unsigned reg) {
     case 1:
       FOR_EACH_COUNTER(n) {
         const struct code* code = code_for(n, CYCLES + draw() % 3);
-        if (model->counter[n].selector_reg == reg && code != 0) {
+        if (model->counter[n].selector_reg == reg && code != NULL) {
           value = with_selector(value, n, code->selector);
         }
       }

@@ -2,8 +2,6 @@
 // What XNU's perfmon does with a PMU.
 #include "drivers/perfmon.h"
 
-#include <stddef.h>
-
 #include "check.h"
 
 enum { TURNS = 1000 };

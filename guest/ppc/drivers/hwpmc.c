@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "drivers/hwpmc.h"
 
-#include <stddef.h>
-
 struct hwpmc hwpmc;
 
 enum { EVERY_STATE = FCNS | FCNP0 | FCNP1 | FCNH };
