@@ -3,16 +3,17 @@
 
 import functools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from . import baremetal, cache, emulator, process, qemu
 from .arch import SPARC64
-from .host import REPO, run
+from .host import REPO, Word, run
 
 SOURCE = REPO / "guest/sparc"
 CPUS = {"niagara1": "Sun-UltraSparc-T1", "niagara2": "Sun-UltraSparc-T2"}
+DEVICE = "vpmu,counters=2"
 COMPILER = SPARC64.tool("gcc")
 FLAGS = ["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-fno-pie",
          "-fno-stack-protector", "-mcpu=niagara", "-mcmodel=medlow", "-mflat", "-mno-fpu",
@@ -44,20 +45,16 @@ def firmware() -> Path:
 
 
 @contextmanager
-def start(pmu: str, groups: str, device: str | None = "vpmu,counters=2",
-          arguments: Sequence[str] = ()) -> Iterator[process.Qemu]:
-    """Run the groups of checks that guest/sparc/main.c lists."""
+def command_line(pmu: str, groups: str, device: str | None = DEVICE) -> Iterator[list[Word]]:
+    """QEMU's, to run groups of checks that guest/sparc/main.c lists. It holds within the block."""
     with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
         (Path(folder) / "nvram1").write_text(f"{groups}\0")
-        with process.start([
-                emulator.binary("sparc64"), "-L", folder, "-L", firmware(), "-nodefaults",
-                "-display", "none", "-M", "niagara", "-cpu", CPUS[pmu], "-m", "8M",
-                *qemu.icount(False), *(["-device", device] if device else []),
-                *arguments]) as machine:
-            yield machine
+        yield [emulator.binary("sparc64"), "-L", folder, "-L", firmware(), "-nodefaults",
+               "-display", "none", "-M", "niagara", "-cpu", CPUS[pmu], "-m", "8M",
+               *qemu.icount(False), *(["-device", device] if device else [])]
 
 
-def report(pmu: str, groups: str, device: str | None = "vpmu,counters=2") -> baremetal.Report:
-    with start(pmu, groups, device) as machine:
+def report(pmu: str, groups: str, device: str | None = DEVICE) -> baremetal.Report:
+    with command_line(pmu, groups, device) as words, process.start(words) as machine:
         machine.wait_for("^end$", timeout=120)
         return baremetal.parse(machine.console.domain())

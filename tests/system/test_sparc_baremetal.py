@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """The privileged guest of guest/sparc, on QEMU's niagara machine."""
 
+import subprocess
+
 import pytest
 
-from vpmulab import sparc_baremetal
+from vpmulab import baremetal, migration, process, sparc_baremetal
 
 GROUPS = "services access counting overflow oprofile"
 
@@ -31,3 +33,27 @@ def test_guest_without_counters_is_refused(pmu):
 
 def test_without_the_device_nothing_has_changed():
     assert_passed(sparc_baremetal.report("niagara2", "absent", device=None), "absent")
+
+
+@each_cpu
+def test_migration_keeps_the_count_the_api_group_and_a_waiting_interrupt(pmu, tmp_path):
+    with sparc_baremetal.command_line(pmu, "migration") as words, process.start(words) as source:
+        source.wait_for("^value running")
+        source.qmp("stop")
+        with migration.migrated(source, words, tmp_path / "state") as destination:
+            destination.qmp("cont")
+            destination.send("x")
+            destination.wait_for("^end$", timeout=120)
+    assert_passed(baremetal.parse(source.console.domain() + destination.console.domain()),
+                  "migration")
+
+
+@pytest.mark.parametrize("device, options, cause", [
+    ("vpmu,model=niagara3", [], "not 'niagara3'"),
+    ("vpmu", ["-cpu", "TI-UltraSparc-IIi"], "PMU of TI-UltraSparc-IIi"),
+])
+def test_refusal_names_its_cause(device, options, cause):
+    with sparc_baremetal.command_line("niagara2", "", device) as words:
+        done = subprocess.run([*words, *options], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert cause in done.stderr

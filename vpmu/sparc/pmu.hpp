@@ -42,14 +42,14 @@ class Pmu : public portable::Pmu<Pmu> {
     }
     core().count_trap();
     catch_up();
+    const uint64_t pic = read_pic();
     if (!write) {
-      value = number == VPMU_SPARC_PCR ? pcr_ : read_pic();
+      value = number == VPMU_SPARC_PCR ? pcr_ : pic;
     } else if (number == VPMU_SPARC_PCR) {
       write_pcr(value);
     } else {
       write_pic(value);
     }
-    react();  // Even a read can bring an estimate past its overflow.
     return core().settle();
   }
 
@@ -65,7 +65,6 @@ class Pmu : public portable::Pmu<Pmu> {
 
   void save(snapshot::Writer& writer) {
     const uint64_t pic = read_pic();
-    react();
     writer.put(alert() ? 1 : 0);
     writer.put(pcr_);
     writer.put(pic);
@@ -99,7 +98,12 @@ class Pmu : public portable::Pmu<Pmu> {
   }
 
  private:
-  uint64_t read_pic() { return read_counter(1) << 32 | read_counter(0); }
+  // This brings estimates up to date, so their overflows meet the PCR that they happened under.
+  uint64_t read_pic() {
+    const uint64_t pic = read_counter(1) << 32 | read_counter(0);
+    react();
+    return pic;
+  }
 
   void write_pic(uint64_t value) {
     write_counter(0, value);
