@@ -7,32 +7,15 @@
 
 #include "fake_pmu.h"
 #include "registers.h"
+#include "support.h"
 
 namespace fake {
 
 class Guest;
 
-constexpr vpmu_policy policy_of(unsigned counters, unsigned physical) {
-  vpmu_policy policy{};
-  policy.counters = static_cast<uint8_t>(counters);
-  policy.physical = static_cast<uint8_t>(physical);
-  return policy;
-}
-
 constexpr vpmu_arm_core core_of(const Part& part) {
   return {kClockHz, part.midr, part.version, part.has_el3};
 }
-
-// Exactly as large as the library asks, so that ASan sees an overrun, and not zeroed.
-template <class T>
-class Storage {
- public:
-  explicit Storage(size_t size) : bytes_(size, 0xa5) {}
-  T* get() { return reinterpret_cast<T*>(bytes_.data()); }
-
- private:
-  std::vector<uint8_t> bytes_;
-};
 
 class Cpu {
  public:

@@ -22,6 +22,9 @@ class Vcpu {
     line_.set_rate(irq_rate(policy), clock_hz);
   }
 
+  // Those of `counters` that a policy numbers.
+  static constexpr Mask shared(Mask counters) { return counters & ~Bank::kDedicated; }
+
   Mask interrupts_enabled() const { return interrupts_enabled_; }
   void set_interrupts_enabled(Mask counters) { interrupts_enabled_ = counters; }
 

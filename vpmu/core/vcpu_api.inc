@@ -36,7 +36,7 @@ vpmu_status vpmu_vcpu_set_policy(vpmu_vcpu* vcpu, const vpmu_policy* policy) {
   if (status != VPMU_OK) {
     return status;
   }
-  if (policy->counters != vcpu->policy().counters) {
+  if (ones(policy->counters) != vcpu->core().shared(vcpu->present())) {
     return VPMU_ERROR_COUNT_IS_FIXED;
   }
   vcpu->set_policy(*policy);

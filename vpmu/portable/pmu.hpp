@@ -29,7 +29,7 @@ template <class Registers>
 class Pmu : public InPlace {
  public:
   Pmu(const vpmu_bank& bank, const vpmu_policy& policy, Estimate* estimates)
-      : core_(estimates), bank_(&bank), policy_(&policy) {
+      : core_(estimates), bank_(&bank), policy_(&policy), count_(policy.counters) {
     core_.set_policy(policy, bank.clock_hz);
     core_.set_interrupts_enabled(kAlert);
     counters().set_running(true);
@@ -39,8 +39,8 @@ class Pmu : public InPlace {
   const Vcpu<Bank>& core() const { return core_; }
   const vpmu_bank& bank() const { return *bank_; }
   const vpmu_policy& policy() const { return *policy_; }
-  PolicyLimits policy_limits() const { return limits(*bank_, policy_->counters); }
-  Mask present() const { return bit(policy_->counters) - 1; }
+  PolicyLimits policy_limits() const { return limits(*bank_, count_); }
+  Mask present() const { return bit(count_) - 1; }
 
   void set_policy(const vpmu_policy& policy) {
     policy_ = &policy;
@@ -121,6 +121,7 @@ class Pmu : public InPlace {
   Vcpu<Bank> core_;
   const vpmu_bank* bank_;
   const vpmu_policy* policy_;
+  uint8_t count_;
   uint16_t events_[kMaxCounters] = {};
 };
 
