@@ -47,18 +47,23 @@ def read(output: str) -> Recording:
     with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
         file = Path(folder) / "perf.data"
         file.write_bytes(gzip.decompress(base64.b64decode(encoded)))
-        script = run("perf", "script", "-i", file, "-F", "comm,pid,tid,cpu,event,ip")
+        samples = samples_in(file)
         report = run("perf", "report", "-i", file, "--stdio", "--no-children", "-g", "none",
                      "--sort", "comm")
+    return Recording(printed if brace else text, json.loads(brace + result) if brace else {},
+                     samples, report)
+
+
+def samples_in(file: Path) -> list[Sample]:
     samples = []
-    for line in script.splitlines():
+    for line in run("perf", "script", "--force", "-i", file, "-F",
+                    "comm,pid,tid,cpu,event,ip").splitlines():
         if heading := HEADING.fullmatch(line):
             name, pid, cpu, event, line = heading.groups()
             samples.append(Sample(name, int(pid), int(cpu), event, []))
         if re.fullmatch(r"\s*[0-9a-f]+\s*", line):
             samples[-1].addresses.append(int(line, 16))
-    return Recording(printed if brace else text, json.loads(brace + result) if brace else {},
-                     samples, report)
+    return samples
 
 
 def functions(program: Path, arch: Arch = ARM64) -> Callable[[int], str | None]:

@@ -105,6 +105,7 @@ TEST_F(QemuAssign, TheCountChangesLive) {
   EXPECT_EQ(result.at("/live/max_irq_rate"), "100000");
   EXPECT_THAT(result.at("/notes"), HasSubstr("lasts until web stops; add --config"));
   EXPECT_THAT(result.at("/notes"), HasSubstr("the earlier --deny"));
+  EXPECT_THAT(result.at("/notes"), HasSubstr("estimates while it uses more than 2"));
   ok({"release", "web"});
   EXPECT_THAT(qemu("web").commands,
               ElementsAre(R"(vpmu-set-policy {"counters":2})", "vpmu-release {}"));

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "domain/qemu_check.h"
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "host/qemu_device.h"
 #include "policy/qemu_definition.h"
 
@@ -24,18 +27,29 @@ Pmu pmu_at_next_start(const Domain& domain, const Change& change, Outcome& outco
   }
 }
 
+void check_against(const Pmu& pmu, const Policy& policy, Outcome& outcome) {
+  check_policy(policy, pmu);
+  const std::string rotation = fmt::format(
+      "the guest sees all {} counters of its {}, and reads estimates while it uses more than {}",
+      pmu.counters, quote_if_needed(pmu.guest_version), policy.share());
+  if (!pmu.guest_version.empty() && policy.share() < pmu.counters &&
+      std::ranges::count(outcome.notes, rotation) == 0) {
+    outcome.notes.push_back(rotation);
+  }
+}
+
 }  // namespace
 
 void check_for_qemu(const Domain& domain, const Change& change, Outcome& outcome) {
   const Policy& policy = *change.policy;
   if (outcome.scope.live && (domain.has_pmu() || !outcome.scope.config)) {
-    check_policy(policy, *domain.require_pmu().own_pmu);
+    check_against(*domain.require_pmu().own_pmu, policy, outcome);
   }
   if (!outcome.scope.config) {
     return;
   }
   // The emulator first: -icount would be no help to one that lacks the device.
-  check_policy(policy, pmu_at_next_start(domain, change, outcome));
+  check_against(pmu_at_next_start(domain, change, outcome), policy, outcome);
   if (const auto obstacle = QemuDefinition(domain.process->xml(Definition::kConfig)).obstacle()) {
     throw Error(Status::kDomainState, "{}: {}", domain.label(), *obstacle);
   }

@@ -2,6 +2,7 @@
 """The build for this machine, under the sanitizers, whose tests need no virtual machine."""
 
 import shutil
+from pathlib import Path
 
 from ..host import BUILD, JOBS, REPO, run
 from ..xen import ccache_environment
@@ -22,6 +23,12 @@ def configure() -> None:
 def _build() -> None:
     configure()
     run("ninja", "-C", FOLDER, f"-j{JOBS}", "all", "meson-test-prereq", env=ccache_environment())
+
+
+def vpmuctl() -> Path:
+    configure()
+    run("ninja", "-C", FOLDER, f"-j{JOBS}", "tools/vpmuctl", env=ccache_environment())
+    return FOLDER / "tools/vpmuctl"
 
 
 def test(tally: Tally) -> None:
