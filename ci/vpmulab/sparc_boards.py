@@ -12,16 +12,15 @@ KERNEL = Kernel("sparc64", "sparc64", SPARC64.triplet)
 MODIFIED_KERNEL = replace(KERNEL, patches=(FRAGMENTS / "sparc64-sun4v-pmu.patch",))
 
 
-def _properties(node: str, values: dict[str, int]) -> str:
-    """Forth that adds to a node of the firmware's device tree."""
-    return f'" {node}" find-device ' + "".join(
-        f'd# {value} encode-int " {name}" property ' for name, value in values.items())
+def _property(name: str, value: int) -> str:
+    return f'd# {value} encode-int " {name}" property'
 
 
-# What Linux needs to know of an UltraSPARC-III, and OpenBIOS does not say.
-NVRAMRC = (_properties("/", {"stick-frequency": 100_000_000})
-           + _properties("/SUNW,UltraSPARC-III", {"ecache-size": 1 << 20, "ecache-line-size": 64})
-           + "device-end")
+# Forth that adds to OpenBIOS's device tree what Linux needs to know of an UltraSPARC-III.
+NVRAMRC = " ".join([
+    '" /" find-device', _property("stick-frequency", 100_000_000),
+    '0 " cpu" iterate-device-type active-package!', _property("ecache-size", 1 << 20),
+    _property("ecache-line-size", 64), "device-end"])
 
 ULTRA3 = Board("sun4u", "Sun-UltraSparc-III", SPARC64, KERNEL, "ttyS0", counters=2,
                demo=demo_sparc.show, emulator="sparc64",

@@ -4,7 +4,7 @@
 #include "cpu.h"
 
 /* Long enough that the interrupt rate's limit delays nothing. */
-#define TURNS 10000
+#define TURNS 10000UL
 
 static volatile unsigned interrupts;
 static void count_interrupt(uint64_t pc __attribute__((unused))) { ++interrupts; }

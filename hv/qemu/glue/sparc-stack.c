@@ -33,7 +33,8 @@ static hwaddr search_tlb(const SparcTLBEntry tlb[64], vaddr page,
     for (const SparcTLBEntry *entry = tlb; entry < tlb + 64; entry++) {
         if (TTE_IS_VALID(entry->tte) &&
             compare_masked(page, entry->tag, page_mask(entry->tte)) &&
-            (TTE_IS_GLOBAL(entry->tte) || tlb_compare_context(entry, context))) {
+            (TTE_IS_GLOBAL(entry->tte) ||
+             tlb_compare_context(entry, context))) {
             return map(entry->tte, page);
         }
     }
@@ -48,9 +49,9 @@ static hwaddr search_tlb(const SparcTLBEntry tlb[64], vaddr page,
 static hwaddr search_tsb(CPUSPARCState *env, vaddr page)
 {
     uint64_t entries = 512 << (env->dmmu.tsb & 7);
-    vaddr address = (env->dmmu.tsb & TARGET_PAGE_MASK) +
+    vaddr address = QEMU_ALIGN_DOWN(env->dmmu.tsb, TARGET_PAGE_SIZE) +
                     (page >> TARGET_PAGE_BITS) % entries * TSB_ENTRY_SIZE;
-    vaddr tsb_page = address & TARGET_PAGE_MASK;
+    vaddr tsb_page = QEMU_ALIGN_DOWN(address, TARGET_PAGE_SIZE);
     hwaddr mapped = search_tlb(env->dtlb, tsb_page, 0);
     const uint8_t *ram = vpmu_physical_ram(
         env_cpu(env), mapped != NOT_MAPPED ? mapped : tsb_page);
@@ -96,7 +97,8 @@ static bool read_word(void *context, uint64_t address, uint64_t *word)
     return ram;
 }
 
-/* A window's ins are the next one's outs, unless cpu_set_cwp() has moved them. */
+/* A window's ins are the next one's outs, unless cpu_set_cwp() has moved them.
+ */
 static struct vpmu_sparc_window live_window(CPUSPARCState *env, unsigned depth)
 {
     size_t next = (env->cwp + depth + 1) % env->nwindows;
