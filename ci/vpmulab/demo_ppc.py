@@ -8,7 +8,7 @@ from .board import Board
 from .demo_board import CAVEAT, judge
 from .host import say
 
-SHOWN = re.compile(r"^ *(\d+|<not \w+>) +\S+:[uk]|^# Samples.*|^ *[\d.]+% .*\S", re.MULTILINE)
+SHOWN = re.compile(r"^ *(\d+|<not \w+>) +\S+:[uk]|^# Samples.*|^ *[\d.]+% .*\] \S+", re.M)
 
 
 def _introduce(board: Board, version: str) -> None:

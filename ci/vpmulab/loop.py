@@ -14,7 +14,7 @@ PERIOD = 1_000_000
 PMU_INTERRUPTS = "awk '/PMI:/ { n = $2 } END { print n + 0 }' /proc/interrupts"
 
 STEPS = {
-    "driver": "dmesg | grep -i 'performance monitor hardware' || true",
+    "driver": "dmesg | grep -o '[A-Za-z].* performance monitor hardware.*' || true",
     "user": "perf stat -e instructions:u,cycles:u loop 30",
     "kernel": "perf stat -e instructions:k loop 30",
     "interrupts before": PMU_INTERRUPTS,

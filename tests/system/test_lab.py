@@ -29,6 +29,18 @@ def test_command_runs_as_if_it_were_local(tmp_path, options):
     assert perf.sampled_event(done.stderr.decode()) == "cycles:u"
 
 
+def test_board_relays_its_command_and_takes_another_cpu(tmp_path):
+    data = bytes(range(256)) * 5
+    (tmp_path / "a file").write_bytes(data)
+    script = """cat 'a file'; grep ^cpu /proc/cpuinfo >&2
+                perf record -e cycles:u -c 1000000 loop && perf report >&2; exit 7"""
+    done = lab("mpc750", "--cpu", "7447A", "--share", tmp_path, "--", "sh", "-c", script)
+    assert done.returncode == 7, done.stderr.decode()
+    assert done.stdout == data
+    assert "7447A" in done.stderr.decode()
+    assert perf.sampled_event(done.stderr.decode()) == "cycles:u"
+
+
 def test_timeout_ends_the_machine(tmp_path):
     done = lab("arm64", "--bare", "--timeout", "2", "--", "sleep", "999999999",
                env={**os.environ, "TMPDIR": str(tmp_path)})

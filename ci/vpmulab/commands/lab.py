@@ -16,7 +16,7 @@ LAB_FAILED = 125  # As in env and timeout, so that it stands apart from the comm
 HOW_TO_LEAVE = "booting; leave with exit, or Ctrl-A X"
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.strip().isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
@@ -35,8 +35,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
     add("target", type=targets.parse, metavar="TARGET", help=" ".join(targets.NAMES))
     add("--share", type=_folder, metavar="DIR", help="copy DIR's files to /share")
     add("--cpu", type=str.strip, metavar="MODEL", help="QEMU's CPU model (default: the target's)")
-    add("--cpus", type=_positive, default=1, metavar="N", help="QEMU's CPUs (default: 1)")
-    add("--timeout", type=_positive, metavar="SECONDS", help="give up on COMMAND after this long")
+    add("--cpus", type=positive, default=1, metavar="N", help="QEMU's CPUs (default: 1)")
+    add("--timeout", type=positive, metavar="SECONDS", help="give up on COMMAND after this long")
     add("--log", type=Path, metavar="FILE", help="save the whole console of COMMAND's boot")
     add = parser.add_argument_group(f"options for {' and '.join(targets.XEN)}").add_argument
     xen_only = [

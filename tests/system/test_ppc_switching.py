@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+"""Linux's counts stay exact while its vCPUs share the counters, and when it changes QEMUs."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from vpmulab import boot, linux, loop, perf, process, recording
+from vpmulab.migration import migrated, pause_when
+from vpmulab.ppc_boards import BOARDS
+
+STAT = "perf stat -e instructions:u"
+READY = "the loops start"
+ANNOUNCE = f"echo {READY} >/dev/console"
+
+
+def millions_left(machine, board):
+    """For each vCPU that is in one of loop's functions, that function and what it has left."""
+    function_at = recording.guest_functions("loop", board.arch)
+    dump = machine.qmp("human-monitor-command", command_line="info registers -a")
+    vcpus = re.findall(r"^NIP (\w+).*?^GPR00 \w+ \w+ \w+ (\w+)", dump, re.MULTILINE | re.DOTALL)
+    return {function: int(r3, 16) for nip, r3 in vcpus if (function := function_at(int(nip, 16)))}
+
+
+def test_two_vcpus_count_only_their_own_loops():
+    board = replace(BOARDS["power9"], cpus=2)
+    lengths = {"a": 1500, "b": 2000}
+    steps = {"run": f"""{ANNOUNCE}
+                        taskset 1 {STAT} -o a loop {lengths['a']} a &
+                        taskset 2 {STAT} -o b loop {lengths['b']} b; wait""",
+             "a": "cat a", "b": "cat b"}
+    with boot.start(board, linux.script(steps)) as machine:
+        def both_in_loops():
+            return set(millions_left(machine, board)) == {"loop_a", "loop_b"}
+
+        def switches():
+            return [machine.qmp("query-vpmu-vcpu", vcpu=vcpu)["switches"] for vcpu in (0, 1)]
+
+        machine.wait_for(READY)
+        pause_when(machine, both_in_loops)
+        before = switches()
+        pause_when(machine, lambda: both_in_loops() and all(
+            now - then >= perf.MIN_WORLD_SWITCHES for now, then in zip(switches(), before)))
+        machine.qmp("cont")
+        machine.wait_for(linux.DONE)
+    outputs = linux.outputs(machine.console)
+    for name, millions in lengths.items():
+        assert perf.count(outputs[name], "instructions:u") == pytest.approx(millions * 1_000_000,
+                                                                            rel=perf.TOLERANCE)
+
+
+@pytest.mark.parametrize("target", ["power9", "mpc7450"])  # QEMU itself loses an e500.
+def test_count_survives_migration(target, tmp_path):
+    board = BOARDS[target]
+    millions = 2500  # So that the counter also overflows in the second QEMU.
+    command_line = boot.command_line(board, f"{ANNOUNCE}; {STAT} loop {millions} b")
+    with process.start(command_line) as source:
+        source.wait_for(READY)
+        pause_when(source, lambda: 100 < millions_left(source, board).get("loop_b", 0)
+                   < millions - 100)
+        position = millions_left(source, board)
+        with migrated(source, command_line, tmp_path / "guest") as destination:
+            assert millions_left(destination, board) == position
+            destination.qmp("cont")
+            destination.wait_for(linux.DONE)
+    counted = perf.count(linux.result(destination.console).stderr, "instructions:u")
+    assert counted == pytest.approx(millions * 1_000_000, abs=loop.TOLERANCE)
