@@ -56,6 +56,12 @@ def compile_commands() -> list[dict[str, str]]:
     return commands
 
 
+def our_warnings(log: str) -> list[str]:
+    """Those in vpmu's files. QEMU's own are not ours to keep clean."""
+    within_tree = re.sub(r"^/.*?/scratch/tree/", "", log, flags=re.MULTILINE)
+    return re.findall(r"^\S*vpmu\S*: warning: .*", within_tree, re.MULTILINE)
+
+
 def _source() -> Path:
     def unpack(out: Path) -> None:
         apt.unpack_source("qemu", out / "tree", SOURCE_SUITE)
@@ -86,8 +92,7 @@ def _compile(tree: Path, stock: bool) -> None:
     run("../configure", *CONFIGURE, cwd=folder, env=env)
     log = run("ninja", f"-j{JOBS}", *(f"qemu-system-{name}" for name in MACHINES), cwd=folder,
               env=env)
-    # QEMU's own files are not ours to keep clean.
-    if warnings := re.findall(r"^\S*vpmu\S*: warning: .*", log, re.MULTILINE):
+    if warnings := our_warnings(log):
         raise LabError("vpmu's files drew warnings in QEMU's build:\n" + "\n".join(warnings))
     for leftover in folder.rglob("*.[oa]"):
         leftover.unlink()
