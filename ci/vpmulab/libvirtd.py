@@ -178,7 +178,7 @@ class Session:
         for file in self.folder.glob("libvirt/qemu/run/*.xml"):
             with suppress(OSError):
                 pid = int(file.with_suffix(".pid").read_text())
-                if Path(f"/proc/{pid}/cmdline").read_bytes().startswith(bytes(self.folder)):
+                if bytes(self.folder) in Path(f"/proc/{pid}/cmdline").read_bytes():
                     os.kill(pid, signal.SIGKILL)
 
     def start_daemon(self) -> None:
