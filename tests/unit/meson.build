@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: MIT
 
+# Most of the time to compile or check a test goes on GoogleTest's headers.
+unit_test_options = ['unity=on', 'unity_size=20']
+gtest = dependency('gtest', main: true)
+fake_arm_includes = [vpmu_includes, include_directories('port')]
+
 test('library', executable('vpmu-test',
-  vpmu_arm_sources,
   'access_test.cpp',
   'control_test.cpp',
   'counting_test.cpp',
@@ -18,11 +22,13 @@ test('library', executable('vpmu-test',
   'stack32_test.cpp',
   'stack_test.cpp',
   'world_switch_test.cpp',
-  include_directories: [vpmu_includes, include_directories('port')],
-  dependencies: [dependency('gtest', main: true), dependency('zlib')]))
+  include_directories: fake_arm_includes,
+  link_with: static_library('vpmu-arm', vpmu_arm_sources, include_directories: fake_arm_includes),
+  override_options: unit_test_options,
+  dependencies: [gtest, dependency('zlib')]))
 
 fake_bank = files('portable/fake_bank.cpp')
-fake_bank_includes = include_directories('portable')
+fake_bank_includes = [vpmu_includes, include_directories('portable')]
 subdir('ppc')
 subdir('sparc')
 subdir('freestanding')

@@ -12,7 +12,7 @@ namespace fake {
 namespace {
 
 constexpr uint64_t kPeriod = 100'000;
-constexpr uint32_t kUserOnly = 1U << VPMU_MODE_USER;
+constexpr uint32_t kInUserMode = 1U << VPMU_MODE_USER;
 constexpr uint64_t kHypervisorPc = 0x200000;
 constexpr uint64_t kGuestPc = 0x400000;
 
@@ -179,7 +179,7 @@ TEST_F(Sampler, PeriodsThatPassWithInterruptsMaskedAreNotForgotten) {
 
 TEST_F(Sampler, ModesThatAreLeftOutAreNeitherCountedNorShown) {
   vpmu_sampling sampling = by_period(kPeriod);
-  sampling.modes = kUserOnly;
+  sampling.modes = kInUserMode;
   start(sampling);
   cpu_.run(Level::kKernel, 10 * kPeriod);
   cpu_.run(Level::kHypervisor, 10 * kPeriod);

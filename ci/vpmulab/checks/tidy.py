@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Runs clang-tidy on the files that have changed since they last passed."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,24 +19,40 @@ KEPT_FLAGS = re.compile(r"[^-]|-[DIU]|-i|-std=|-nostdinc|--sysroot|-O|-march|-mc
                         r"|-mgeneral-regs-only|-ffreestanding|-fno-(builtin|exceptions|rtti)$")
 
 
+def _joined(sources: Sequence[Path], configs: Sequence[Path]) -> Path:
+    """One file that includes them all, under links to their configuration.
+
+    Nearly all of clang-tidy's time goes on the headers that they share. Its analyser looks into
+    included sources only from a file with UnifiedSource in its name.
+    """
+    first = sources[0].relative_to(REPO)
+    joined = PASSED / first.parent / f"UnifiedSource-{first.name}"
+    joined.parent.mkdir(parents=True, exist_ok=True)
+    joined.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
+    for config in configs:
+        with contextlib.suppress(FileExistsError):
+            (PASSED / config.relative_to(REPO)).symlink_to(config)
+    return joined
+
+
 def _check(unit: units.Unit) -> str:
-    """Return the findings for one file."""
+    """Return the findings for one unit."""
     flags = [flag for flag in unit.flags if KEPT_FLAGS.match(flag)]
     flags += [f"--target={arch.triplet}" for arch in ARCHES if arch.triplet in unit.compiler]
     if any(flag.startswith("--sysroot") for flag in flags):
         flags.append("--gcc-toolchain=/usr")  # The C++ library is the compiler's.
-    name = unit.source.relative_to(REPO)
+    name = unit.sources[0].relative_to(REPO)
     configs = [config for folder in name.parents
                if (config := REPO / folder / ".clang-tidy").exists()]
+    source = unit.sources[0] if len(unit.sources) == 1 else _joined(unit.sources, configs)
     try:
         # With its comments, since NOLINT is one.
-        text = run(unit.compiler, *unit.flags, "-w", "-E", "-C", "-dD", unit.source,
-                   cwd=unit.folder)
+        text = run(unit.compiler, *unit.flags, "-w", "-E", "-C", "-dD", source, cwd=unit.folder)
         key = cache.digest([text, *flags, *configs])
         stamp = PASSED / name
         if not stamp.exists() or stamp.read_text() != key:
-            say(f"clang-tidy {name}")
-            run("clang-tidy-14", "--quiet", unit.source, "--", "-w", "-working-directory",
+            say(f"clang-tidy {name}" + " and its unit" * (len(unit.sources) > 1))
+            run("clang-tidy-14", "--quiet", source, "--", "-w", "-working-directory",
                 unit.folder, *flags)
             stamp.parent.mkdir(parents=True, exist_ok=True)
             stamp.write_text(key)
@@ -50,7 +67,8 @@ def check(sources: Sequence[Path]) -> None:
                 for source in sources if source not in known]
     pool = ThreadPoolExecutor(JOBS)
     try:
-        findings += pool.map(_check, [known[source] for source in sources if source in known])
+        wanted = dict.fromkeys(known[source] for source in sources if source in known)
+        findings += pool.map(_check, sorted(wanted, key=lambda unit: -len(unit.sources)))
     finally:
         pool.shutdown(cancel_futures=True)
     if any(findings):

@@ -4,12 +4,12 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import ppc_baremetal, rootfs, smp_tools, sysroot, toolstack, xen
-from ..arch import ARM32, ARM64, Arch
+from .. import emulator, ppc_baremetal, rootfs, smp_tools, sparc_baremetal, sysroot, toolstack, xen
+from ..arch import ARCHES, ARM32, ARM64, Arch
 from ..host import BUILD, REPO, run
 from . import native
 
@@ -18,13 +18,14 @@ BAREMETAL = REPO / "guest/baremetal"
 
 @dataclass(frozen=True)
 class Unit:
-    source: Path
+    sources: tuple[Path, ...]  # Several, in a unity build.
     folder: Path
     compiler: str
-    flags: Sequence[str]
+    flags: tuple[str, ...]
 
 
-def _from_command(source: Path, folder: Path, command: str, name_in_command: str) -> Unit:
+def _from_command(sources: Iterable[Path], folder: Path, command: str,
+                  name_in_command: str) -> Unit:
     """Keep the flags that decide what the code means, and drop those that name outputs."""
     words = iter(shlex.split(command))
     compiler = next(word for word in words if Path(word).name != "ccache")
@@ -34,17 +35,25 @@ def _from_command(source: Path, folder: Path, command: str, name_in_command: str
             next(words)
         elif word not in ("-c", name_in_command) and not word.startswith(("-M", "-Wp,-M")):
             flags.append(word)
-    return Unit(source, folder, compiler, flags)
+    return Unit(tuple(sources), folder, compiler, tuple(flags))
 
 
 def _from_meson(folder: Path) -> Iterator[Unit]:
     for entry in json.loads((folder / "compile_commands.json").read_text()):
         source = (folder / entry["file"]).resolve()
-        # A unity build compiles a list of #includes. Each must also hold up by itself.
         members = re.findall(r"#include<(.*)>", source.read_text()) if "-unity" in source.stem \
             else [source]
-        for member in members:
-            yield _from_command(Path(member).resolve(), folder, entry["command"], entry["file"])
+        yield _from_command((Path(member).resolve() for member in members), folder,
+                            entry["command"], entry["file"])
+
+
+def _from_qemu() -> Iterator[Unit]:
+    """The glue, which was copied to vpmu/ in QEMU's tree."""
+    for entry in emulator.compile_commands():
+        copy = Path(entry["file"])
+        if copy.parent == Path("../vpmu"):
+            yield _from_command([emulator.PORT / "glue" / copy.name], Path(entry["directory"]),
+                                entry["command"], entry["file"])
 
 
 def _from_kbuild(sources: Iterable[Path], objects: Path, folder: Path) -> Iterator[Unit]:
@@ -55,7 +64,7 @@ def _from_kbuild(sources: Iterable[Path], objects: Path, folder: Path) -> Iterat
             if copy.exists() and copy.read_bytes() == source.read_bytes():
                 command = record.read_text().splitlines()[0].partition(" := ")[2]
                 name = next(word for word in command.split() if word.endswith(source.name))
-                yield _from_command(source, folder, command, name)
+                yield _from_command([source], folder, command, name)
 
 
 def _cross_built(arch: Arch) -> Iterator[Unit]:
@@ -65,26 +74,27 @@ def _cross_built(arch: Arch) -> Iterator[Unit]:
     yield from _from_meson(folder)
     hypervisor = xen.build(arch=arch).tree / "xen"
     yield from _from_kbuild(xen.PORT.rglob("*.c"), hypervisor, hypervisor)
-    for source in rootfs.guest_sources(arch):
-        yield Unit(source, REPO, arch.tool("gcc"), rootfs.guest_cflags(arch))
+
+
+def _each(sources: Iterable[Path], compiler: str, *flags: str) -> Iterator[Unit]:
+    return (Unit((source,), REPO, compiler, flags) for source in sources)
+
+
+def _guests() -> Iterator[Unit]:
+    for arch in reversed(ARCHES):
+        yield from _each(rootfs.guest_sources(arch), arch.tool("gcc"), *rootfs.guest_cflags(arch))
+    yield from _from_kbuild([smp_tools.SOURCES / "swinc.c"], smp_tools.build(),
+                            smp_tools.kernel_headers())
+    yield from _each([smp_tools.SOURCES / "move_vcpus.c"], ARM64.tool("gcc"),
+                     *smp_tools.program_flags())
+    yield from _each(toolstack.FILES.glob("*.cpp"), *sysroot.compiler(ARM64, "g++"), "-std=c++20")
+    yield from _each(ppc_baremetal.SOURCE.rglob("*.c"), *ppc_baremetal.compiler(64))
+    yield from _each(sparc_baremetal.sources(), sparc_baremetal.COMPILER, *sparc_baremetal.FLAGS)
 
 
 def find() -> dict[Path, Unit]:
     """A file that is built in both widths counts as 64-bit."""
     native.configure()
-    dom0_compiler, *dom0_flags = sysroot.compiler(ARM64, "g++")
-    ppc_compiler, *ppc_flags = ppc_baremetal.compiler(64)
-    units = [
-        *_from_meson(native.FOLDER),
-        *_cross_built(ARM32),
-        *_cross_built(ARM64),
-        *_from_kbuild([smp_tools.SOURCES / "swinc.c"], smp_tools.build(),
-                      smp_tools.kernel_headers()),
-        Unit(smp_tools.SOURCES / "move_vcpus.c", REPO, ARM64.tool("gcc"),
-             smp_tools.program_flags()),
-        *(Unit(source, REPO, dom0_compiler, [*dom0_flags, "-std=c++20"])
-          for source in toolstack.FILES.glob("*.cpp")),
-        *(Unit(source, REPO, ppc_compiler, ppc_flags)
-          for source in ppc_baremetal.SOURCE.rglob("*.c")),
-    ]
-    return {unit.source: unit for unit in units}
+    units = [*_from_meson(native.FOLDER), *_cross_built(ARM32), *_cross_built(ARM64), *_guests(),
+             *_from_qemu()]
+    return {source: unit for unit in units for source in unit.sources}

@@ -8,12 +8,14 @@ freestanding = {
 }
 
 # Part of every build, so that a hypervisor's own build is not the first to object.
-custom_target('freestanding-check',
-  input: static_library('vpmu-freestanding', vpmu_arm_sources, kwargs: freestanding),
-  output: 'checked',
-  command: [check_freestanding, '@INPUT@'],
-  capture: true,
-  build_by_default: true)
+foreach name, sources : {'arm': vpmu_arm_sources, 'ppc': vpmu_ppc_sources, 'sparc': vpmu_sparc_sources}
+  custom_target('freestanding-check-' + name,
+    input: static_library('vpmu-freestanding-' + name, sources, kwargs: freestanding),
+    output: name + '-checked',
+    command: [check_freestanding, '@INPUT@'],
+    capture: true,
+    build_by_default: true)
+endforeach
 
 foreach name, complaint : {'needs_symbol': 'the symbol strlen', 'has_constructor': 'a static constructor'}
   test('the freestanding check refuses ' + complaint, find_program('expect-refusal'),

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 
 test('SPARC', executable('vpmu-sparc-test',
-  vpmu_sparc_sources,
   fake_bank,
   'model_test.cpp',
   'stack_test.cpp',
   'sun4v_test.cpp',
   'world_switch_test.cpp',
-  include_directories: [vpmu_includes, fake_bank_includes],
-  dependencies: dependency('gtest', main: true)))
+  include_directories: fake_bank_includes,
+  link_with: static_library('vpmu-sparc', vpmu_sparc_sources, include_directories: fake_bank_includes),
+  override_options: unit_test_options,
+  dependencies: gtest))
