@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qapi/qapi-commands-vpmu-target.h"
+#include "qemu/main-loop.h"
 #include "system/runstate.h"
 #include "private.h"
 
@@ -35,18 +36,21 @@ static void stop_alarm(void)
     breakpoint.counted += counted;
 }
 
+/* Not by a request to stop, which a "cont" that came first would swallow. */
+static void stop_machine(void *opaque)
+{
+    if (vpmu_stopping) {
+        vm_stop(RUN_STATE_PAUSED);
+        vpmu_stopping = false;
+    }
+}
+
 void vpmu_break_hit(void)
 {
     stop_alarm();
     breakpoint.state = VPMU_BREAK_STATE_HIT;
     vpmu_stopping = true;
-    qemu_system_vmstop_request_prepare();
-    qemu_system_vmstop_request(RUN_STATE_PAUSED);
-}
-
-static void run_state_changed(void *opaque, bool running, RunState state)
-{
-    vpmu_stopping = false;
+    aio_bh_schedule_oneshot(iohandler_get_aio_context(), stop_machine, NULL);
 }
 
 static void clear(void)
@@ -88,7 +92,6 @@ void qmp_vpmu_break_set(uint32_t event, uint32_t modes, uint64_t after,
     }
     if (!breakpoint.lease) {
         breakpoint.lease = timer_new_ms(QEMU_CLOCK_REALTIME, lapse, NULL);
-        qemu_add_vm_change_state_handler(run_state_changed, NULL);
     }
     clear();
     breakpoint.state = VPMU_BREAK_STATE_ARMED;
@@ -105,13 +108,7 @@ VpmuBreak *qmp_query_vpmu_break(bool has_clear, bool then_clear, Error **errp)
 
     VPMU_PAUSE_OR_RETURN(errp, NULL);
     /* So that whoever learns of a hit finds the machine paused. */
-    if (vpmu_stopping) {
-        RunState state;
-
-        if (qemu_vmstop_requested(&state)) {
-            vm_stop(state);
-        }
-    }
+    stop_machine(NULL);
     if (breakpoint.state == VPMU_BREAK_STATE_ARMED) {
         stop_alarm();
         start_alarm();

@@ -184,7 +184,7 @@ static void realize(DeviceState *dev, Error **errp)
         !create_vcpus(errp) || !assign_from_properties(device, errp)) {
         return;
     }
-    vmstate_register(NULL, 0, &vmstate_vpmu_assignment, &vpmu_assignment);
+    vpmu_migrate_assignment();
     vmstate_register(NULL, 0, &vmstate_host, &vpmu_host);
     qemu_register_reset(reset, NULL);
     vpmu_enabled = true;

@@ -35,10 +35,29 @@ const struct vpmu_policy *vpmu_first_policy(void)
     return &in_force;
 }
 
+/* The part that the library does not see, or does not once it is released. */
+static bool check_grant(const struct vpmu_policy *granted, Error **errp)
+{
+    if (granted->counters < 1 || granted->counters > vpmu_host.model.counters) {
+        error_setg(errp, "vpmu: counters must be from 1 to %u on %s",
+                   vpmu_host.model.counters, vpmu_host.model.name);
+        return false;
+    }
+    if (granted->physical > granted->counters) {
+        return vpmu_check(VPMU_ERROR_BAD_SHARE, errp);
+    }
+    return granted->nr_events <= VPMU_MAX_FILTER_EVENTS ||
+           vpmu_check(VPMU_ERROR_BAD_FILTER, errp);
+}
+
 static bool apply(const VpmuAssignment *assignment, Error **errp)
 {
     struct vpmu_policy policy = policy_for(assignment);
 
+    if (assignment->state != VPMU_STATE_NONE &&
+        !check_grant(&assignment->granted, errp)) {
+        return false;
+    }
     /* What one vCPU accepts, they all do. */
     if (!vpmu_check(vpmu_vcpu_set_policy(vpmu_host.vcpus->pmu, &policy),
                     errp)) {
@@ -66,13 +85,7 @@ bool vpmu_assign(const VpmuPolicy *wanted, Error **errp)
     };
     struct vpmu_policy *granted = &assignment.granted;
 
-    if (wanted->counters < 1 || wanted->counters > vpmu_host.model.counters) {
-        error_setg(errp, "vpmu: counters must be from 1 to %u on %s",
-                   vpmu_host.model.counters, vpmu_host.model.name);
-        return false;
-    }
-    if (wanted->has_physical &&
-        (wanted->physical < 1 || wanted->physical > wanted->counters)) {
+    if (wanted->has_physical && !wanted->physical) {
         return vpmu_check(VPMU_ERROR_BAD_SHARE, errp);
     }
     if (wanted->has_allow && wanted->has_deny) {
@@ -146,27 +159,32 @@ VpmuInfo *qmp_query_vpmu(Error **errp)
     return info;
 }
 
+static int copy_to_migrate(void *opaque)
+{
+    *(VpmuAssignment *)opaque = vpmu_assignment;
+    return 0;
+}
+
 static int apply_migrated(void *opaque, int version_id)
 {
+    const VpmuAssignment *arrived = opaque;
     Error *err = NULL;
 
-    if (vpmu_assignment.state >= VPMU_STATE__MAX ||
-        vpmu_assignment.granted.nr_events > VPMU_MAX_FILTER_EVENTS) {
+    if (arrived->state >= VPMU_STATE__MAX) {
         error_setg(&err, "vpmu: the assignment is damaged");
-    } else if (apply(&vpmu_assignment, &err)) {
+    } else if (apply(arrived, &err)) {
         return 0;
     }
     error_report_err(err);
-    vpmu_assignment = (VpmuAssignment){ 0 };
-    apply(&vpmu_assignment, &error_abort);
     return -EINVAL;
 }
 
 /* It travels, since libvirt starts the new QEMU with the old command line. */
-const VMStateDescription vmstate_vpmu_assignment = {
+static const VMStateDescription vmstate_assignment = {
     .name = "vpmu-assignment",
     .version_id = 1,
     .minimum_version_id = 1,
+    .pre_save = copy_to_migrate,
     .post_load = apply_migrated,
     .fields =
         (const VMStateField[]){
@@ -180,3 +198,11 @@ const VMStateDescription vmstate_vpmu_assignment = {
                                  VPMU_MAX_FILTER_EVENTS),
             VMSTATE_END_OF_LIST() },
 };
+
+void vpmu_migrate_assignment(void)
+{
+    /* A copy, since a stream may be damaged or end half-way. */
+    static VpmuAssignment in_transit;
+
+    vmstate_register(NULL, 0, &vmstate_assignment, &in_transit);
+}

@@ -32,6 +32,7 @@ typedef struct VpmuVcpu {
     QEMUTimer *wake; /* For a halted vCPU that is owed an interrupt. */
     uint64_t switches;
     uint64_t hypercalls;
+    bool was_stopped;       /* Before vpmu_pause(). */
     uint32_t snapshot_size; /* These two are used only to migrate. */
     uint8_t snapshot[VPMU_MAX_SNAPSHOT_SIZE];
 } VpmuVcpu;
@@ -115,8 +116,6 @@ void vpmu_resume(const bool *paused);
 
 /* ---- policy.c ------------------------------------------------------------ */
 
-extern const VMStateDescription vmstate_vpmu_assignment;
-
 typedef struct VpmuAssignment {
     uint32_t state;             /* VpmuState */
     struct vpmu_policy granted; /* As it was asked for, with 0 for a default. */
@@ -127,6 +126,7 @@ extern VpmuAssignment vpmu_assignment;
 /* The policy under which nothing counts. */
 const struct vpmu_policy *vpmu_first_policy(void);
 bool vpmu_assign(const VpmuPolicy *wanted, Error **errp);
+void vpmu_migrate_assignment(void);
 
 /* ---- memory.c ------------------------------------------------------------ */
 

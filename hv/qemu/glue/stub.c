@@ -9,6 +9,11 @@
 bool vpmu_enabled;
 bool vpmu_counting;
 
+void vpmu_cpu_reset(CPUState *cpu)
+{
+    g_assert_not_reached();
+}
+
 void vpmu_catch_up(CPUState *cpu)
 {
     g_assert_not_reached();

@@ -58,21 +58,24 @@ static int64_t budget_left(CPUState *cs)
     return cs->neg.icount_decr.u16.low + cs->icount_extra;
 }
 
-/* Ends each visit to the library that the guest goes on from. */
-static void resume_guest(CPUState *cs)
+static void cut_budget(CPUState *cs, int64_t allowed)
 {
-    uint64_t deadline = vpmu_vcpu_deadline(vpmu_vcpu_of(cs)->pmu);
-    int64_t allowed;
-
-    vpmu_slots.state = vpmu_target_state(cs);
-    vpmu_counting = vpmu_slots.running != 0;
-    allowed = vpmu_stopping ? 0 : vpmu_bank_headroom(cs, deadline);
     if (allowed < budget_left(cs)) {
         cs->icount_budget -= budget_left(cs) - allowed;
         cs->neg.icount_decr.u16.low = MIN(allowed, UINT16_MAX);
         cs->icount_extra = allowed - cs->neg.icount_decr.u16.low;
         budget_was_cut = true;
     }
+}
+
+/* Ends each visit to the library that the guest goes on from. */
+static void resume_guest(CPUState *cs)
+{
+    uint64_t deadline = vpmu_vcpu_deadline(vpmu_vcpu_of(cs)->pmu);
+
+    vpmu_slots.state = vpmu_target_state(cs);
+    vpmu_counting = vpmu_slots.running != 0;
+    cut_budget(cs, vpmu_stopping ? 0 : vpmu_bank_headroom(cs, deadline));
 }
 
 void vpmu_catch_up(CPUState *cs)
@@ -174,6 +177,22 @@ int vpmu_cpu_exec(CPUState *cs, int64_t budget)
     return reason;
 }
 
+void vpmu_cpu_reset(CPUState *cs)
+{
+    bool loaded = cs == current_cpu && cs == vpmu_host.loaded;
+
+    if (loaded) {
+        /* A reset zeroes what is left, which would then count as executed. */
+        vpmu_bank_advance(cs);
+        cut_budget(cs, 0);
+        unload(cs);
+    }
+    vpmu_vcpu_reset(vpmu_vcpu_of(cs)->pmu);
+    if (loaded) {
+        load(cs);
+    }
+}
+
 void vpmu_settle(CPUState *cs)
 {
     load(cs);
@@ -196,10 +215,17 @@ void vpmu_wake(void *opaque)
 
 bool vpmu_pause(Error **errp)
 {
+    CPUState *cs;
+
     if (!vpmu_enabled) {
         error_set(errp, ERROR_CLASS_DEVICE_NOT_FOUND,
                   "the machine was started without -device vpmu");
         return false;
+    }
+    /* One may wait for a reset or a shutdown that the main loop has not seen.
+     */
+    CPU_FOREACH (cs) {
+        vpmu_vcpu_of(cs)->was_stopped = cs->stop || cs->stopped;
     }
     pause_all_vcpus();
     return true;
@@ -207,7 +233,15 @@ bool vpmu_pause(Error **errp)
 
 void vpmu_resume(const bool *paused)
 {
-    if (*paused) {
-        resume_all_vcpus();
+    CPUState *cs;
+
+    if (!*paused) {
+        return;
+    }
+    resume_all_vcpus();
+    CPU_FOREACH (cs) {
+        if (vpmu_vcpu_of(cs)->was_stopped) {
+            cs->stopped = true;
+        }
     }
 }

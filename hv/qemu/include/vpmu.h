@@ -16,8 +16,17 @@ extern bool vpmu_enabled;
 extern bool vpmu_counting;
 #endif
 
+/* For migration state that a machine without the device must not send. */
+static inline bool vpmu_needed(void *opaque)
+{
+    return vpmu_enabled;
+}
+
 /* Runs @cpu with its counters loaded, for up to @budget instructions. */
 int vpmu_cpu_exec(CPUState *cpu, int64_t budget);
+
+/* Before the reset of one CPU, which may be the one that is running. */
+void vpmu_cpu_reset(CPUState *cpu);
 
 void vpmu_catch_up(CPUState *cpu);
 
