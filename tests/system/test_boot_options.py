@@ -103,10 +103,10 @@ def test_host_without_a_pmu_boots():
         assert_has_no_pmu(linux.outputs(console, domid))
 
 
-@pytest.mark.parametrize("cpu", ["cortex-a57", "neoverse-n1", "max"])
-def test_domain_without_counters_sees_what_stock_xen_shows(cpu):
-    ours = boot([None], [None, 2], Machine(cpu))
-    stock = boot([None], [None], Machine(cpu), xen.Variant.STOCK)
+def test_domain_without_counters_sees_what_stock_xen_shows():
+    """On the CPU with the most features. test_conformance.py compares the registers on all."""
+    ours = boot([None], [None, 2], Machine("max"))
+    stock = boot([None], [None], Machine("max"), xen.Variant.STOCK)
     assert_has_counters(linux.outputs(ours, 2), 2)
     for domid in (0, 1):
         assert_has_no_pmu(linux.outputs(ours, domid))

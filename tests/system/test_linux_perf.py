@@ -40,13 +40,18 @@ def steps(workload, arch):
         "many": f"perf stat -e {','.join(['instructions:u'] * MANY_EVENTS)} {command} 6",
         "forbidden read": "user_read || kill -l $?",
         # 32-bit Linux never opens its counters to user mode.
-        "user read": "sysctl -q kernel.perf_user_access=1; user_read" if arch is ARM64 else "",
+        "user read": "sysctl -q kernel.perf_user_access=1; user_read;"
+                     " sysctl -q kernel.perf_user_access=0" if arch is ARM64 else "",
     }
 
 
 @functools.cache
-def run_bare(name, machine):
-    return perf.run_bare(steps(WORKLOADS[name], machine.arch), machine)
+def run_bare(machine):
+    """Each workload's steps, one after the other in one boot."""
+    jobs = {name: steps(workload, machine.arch) for name, workload in WORKLOADS.items()}
+    outputs = perf.run_bare({f"{name} {step}": command for name, job in jobs.items()
+                             for step, command in job.items()}, machine)
+    return {name: {step: outputs[f"{name} {step}"] for step in job} for name, job in jobs.items()}
 
 
 @pytest.fixture(scope="module", params=HOSTS)
@@ -56,7 +61,7 @@ def runs(request):
     guests = perf.run_together(jobs, machine, variant, arches)
     # QEMU's 64-bit cores can't boot a 32-bit kernel themselves.
     machines = [machine if arch is machine.arch else ARMV7 for arch in arches]
-    return {name: Run(workload, bare, run_bare(name, bare), guest)
+    return {name: Run(workload, bare, run_bare(bare)[name], guest)
             for (name, workload), bare, guest in zip(WORKLOADS.items(), machines, guests)}
 
 

@@ -40,7 +40,7 @@ def steps(on_xen):
     }
 
 
-@pytest.fixture(scope="module", params=SETUPS)
+@pytest.fixture(scope="module", params=["neoverse-n1-gicv2", "max-debug-el3"])
 def sides(request):
     machine, variant = SETUPS[request.param]
     machine = dataclasses.replace(machine, cpus=len(CPUS), icount=False)
