@@ -39,7 +39,7 @@ stty -echo || true
 while echo "{PROMPT} $?"; read -r line; do echo {BEGIN}; eval "$line"; done"""
 
 
-def _wait_until(condition: Callable[[], bool], what: str) -> None:
+def _wait_until(condition: Callable[[], object], what: str) -> None:
     deadline = time.monotonic() + TIMEOUT
     while not condition():
         if time.monotonic() > deadline:
@@ -175,9 +175,9 @@ class Session:
 
     def _end_domains(self) -> None:
         """They outlive libvirtd, which may be in no state to end them."""
-        for file in self.folder.glob("libvirt/qemu/run/*.xml"):
-            with suppress(OSError):
-                pid = int(file.with_suffix(".pid").read_text())
+        for file in self.folder.glob("libvirt/qemu/run/*.pid"):
+            with suppress(OSError, ValueError):
+                pid = int(file.read_text())
                 if bytes(self.folder) in Path(f"/proc/{pid}/cmdline").read_bytes():
                     os.kill(pid, signal.SIGKILL)
 
