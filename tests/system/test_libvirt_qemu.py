@@ -21,6 +21,7 @@ SYSTEM_CALL = {
     "mpc7450": ["sys_getppid", "system_call_exception", "transfer_to_syscall"],
     "ultra3": ["sys_getppid", "linux_sparc_syscall"],
 }
+KERNEL_SPACE = 0xc000_0000  # Or higher, on PowerPC.
 INNER = "__task_pid_nr_ns"
 
 
@@ -239,6 +240,9 @@ def test_call_chains_are_right_frame_by_frame(host, guest, name):
     callers = return_addresses(program, arch)
     exact = [sample for sample in recording.samples_in(file)
              if function_at(sample.addresses[0]) == "level12" and sample.addresses[1:13] == callers]
+    assert [sample for sample in recording.samples_in(file)
+            if name != "ultra3" and sample.addresses[0] >= KERNEL_SPACE
+            and any(map(function_at, sample.addresses))] == [], "the program in a kernel's chain"
 
     folded = host.finish(host.start_vpmuctl(
         "report", "-i", file, "--format", "folded", "--program", host.copy(program),

@@ -108,25 +108,47 @@ static bool read_word(void *context, uint64_t address, uint64_t *word)
     return ram;
 }
 
+/*
+ * On the kernel's way in and out, r1 and LR are still the program's.  That is
+ * so in real mode with the program's MSR in SRR1.  Otherwise it shows when a
+ * kernel in the upper half of the address space would return to the lower.
+ */
+static unsigned kernel_frames(const CPUPPCState *env, uint64_t upper_half,
+                              const uint64_t *addresses, unsigned count)
+{
+    unsigned frames = 0;
+
+    if (!(env->nip & upper_half)) {
+        return !(env->msr & R_MSR_IR_MASK) && env->spr[SPR_SRR1] & R_MSR_PR_MASK
+                   ? 0
+                   : count;
+    }
+    while (frames < count && addresses[frames] & upper_half) {
+        frames++;
+    }
+    return frames;
+}
+
 unsigned vpmu_target_walk_stack(CPUState *cs, uint64_t *addresses,
                                 unsigned room)
 {
     CPUPPCState *env = cpu_env(cs);
     VpmuMemory memory = { .cs = cs };
-    bool wide = false;
+    struct vpmu_ppc_frame start = { .little_endian = is_little_endian(cs) };
     uint64_t mask;
+    unsigned count;
 
 #ifdef TARGET_PPC64
-    wide = msr_is_64bit(env, env->msr);
+    start.wide = msr_is_64bit(env, env->msr);
 #endif
-    mask = wide ? UINT64_MAX : UINT32_MAX;
-    return vpmu_ppc_walk_stack(
-        &(struct vpmu_ppc_frame){ .pc = env->nip & mask,
-                                  .sp = env->gpr[1] & mask,
-                                  .lr = env->lr & mask,
-                                  .wide = wide,
-                                  .little_endian = is_little_endian(cs) },
-        read_word, &memory, addresses, room);
+    mask = start.wide ? UINT64_MAX : UINT32_MAX;
+    start.pc = env->nip & mask;
+    start.sp = env->gpr[1] & mask;
+    start.lr = env->lr & mask;
+    count = vpmu_ppc_walk_stack(&start, read_word, &memory, addresses, room);
+    return in_user_mode(env)
+               ? count
+               : kernel_frames(env, mask / 2 + 1, addresses, count);
 }
 
 bool vpmu_ppc_traps(bool pmr, unsigned number)
