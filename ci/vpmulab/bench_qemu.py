@@ -63,7 +63,8 @@ def _side_by_side(command_lines: dict[str, list[str]], rounds: int) -> dict[str,
     with ThreadPoolExecutor(len(command_lines)) as pool, ExitStack() as stack:
         machines = [stack.enter_context(process.start([*pinned, *words]))
                     for words in command_lines.values()]
-        return dict(zip(command_lines, pool.map(lambda one: _measure(one, rounds), machines)))
+        results = list(pool.map(lambda machine: _measure(machine, rounds), machines))
+    return dict(zip(command_lines, results))
 
 
 def _comparison(results: list[dict[str, Seconds]], name: str, loads: list[str]) -> str:
