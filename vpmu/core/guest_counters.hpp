@@ -170,7 +170,7 @@ class GuestCounters {
   void record_overflows(unsigned index, uint64_t times) {
     for (; times != 0; ++index) {
       overflowed_ |= bit(index);
-      times = has((chained_ & enabled_) >> 1, index) ? file_.add(index + 1, times) : 0;
+      times = (chained_ & enabled_ & (bit(index) << 1)) != 0 ? file_.add(index + 1, times) : 0;
     }
   }
 
@@ -222,6 +222,7 @@ class GuestCounters {
   }
 
   void load(unsigned index) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): place() chooses none while detached.
     const Mask free = cpu_->slots() & ~file_.slots() & bank_.slots_for(index, file_.config(index));
     if (free == 0) [[unlikely]] {
       return;

@@ -3,8 +3,10 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from .. import cache
@@ -61,14 +63,23 @@ def _check(unit: units.Unit) -> str:
     return ""
 
 
+def _units_of(sources: Sequence[Path], known: Mapping[Path, units.Unit]) -> list[units.Unit]:
+    """Each of the sources once, and nothing that was generated. The largest come first."""
+    members: defaultdict[units.Unit, list[Path]] = defaultdict(list)
+    for source in sources:
+        if source in known:
+            members[known[source]].append(source)
+    return sorted((replace(unit, sources=tuple(sorted(paths, key=unit.sources.index)))
+                   for unit, paths in members.items()), key=lambda unit: -len(unit.sources))
+
+
 def check(sources: Sequence[Path]) -> None:
     known = units.find()
     findings = [f"{source} is in no build, so it can't be checked\n"
                 for source in sources if source not in known]
     pool = ThreadPoolExecutor(JOBS)
     try:
-        wanted = dict.fromkeys(known[source] for source in sources if source in known)
-        findings += pool.map(_check, sorted(wanted, key=lambda unit: -len(unit.sources)))
+        findings += pool.map(_check, _units_of(sources, known))
     finally:
         pool.shutdown(cancel_futures=True)
     if any(findings):
