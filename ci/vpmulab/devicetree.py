@@ -65,6 +65,8 @@ class BootTree:
             self._fdt.setprop(node, "vpmu-counters", domain.counters)
         elif domain.counters is not None:
             self._fdt.setprop_u32(node, "vpmu-counters", domain.counters)
+        if domain.direct:
+            self._fdt.setprop(node, "vpmu-direct", b"")
         return node
 
     def _add_module(self, parent: int, kind: str, file: Path) -> int:
@@ -83,5 +85,5 @@ def _xen_cmdline(xen: Xen) -> str:
         words += [f"dom0_mem={dom0.memory_mib}M", f"dom0_max_vcpus={dom0.vcpus}"]
         if dom0.counters is not None:
             value = dom0.counters.decode() if isinstance(dom0.counters, bytes) else dom0.counters
-            words.append(f"dom0_vpmu={value}")
+            words.append(f"dom0_vpmu={value}{',direct' * dom0.direct}")
     return " ".join([*words, xen.cmdline])

@@ -45,6 +45,7 @@ class Domain:
     done: str | None = None
     # dom0_vpmu= or the vpmu-counters property. Bytes are passed as they are, to test bad values.
     counters: int | bytes | None = None
+    direct: bool = False  # Asks for direct mode, with the counters.
     vpl011: bool = True  # A domU's console.
 
 

@@ -65,8 +65,20 @@ struct xen_vpmu_info {
     uint8_t counters;      /* Physical event counters per CPU. */
     uint8_t guest_version; /* Guests' ID_AA64DFR0_EL1.PMUVer; 2 for PMUv2. */
     uint8_t host_version;  /* The same field in hardware. */
-    uint8_t pad[7];
+    uint8_t features;      /* XEN_VPMU_FEATURE_* */
+    uint8_t pad[6];
 };
+
+/* Direct mode: every CPU has FEAT_FGT, and a PMU from PMUv3p5 to PMUv3p8. */
+#define XEN_VPMU_FEATURE_DIRECT (1U << 0)
+
+/*
+ * In direct mode a guest reaches its counters without a trap, and holds the
+ * whole PMU while it runs.  A domain keeps the mode that it was created in.  It
+ * needs at least one event counter, and a physical counter for each.
+ */
+#define XEN_VPMU_MODE_TRAPPED 0
+#define XEN_VPMU_MODE_DIRECT  1
 
 /*
  * An assignment gives a policy to every domain that is created with its UUID
@@ -74,18 +86,21 @@ struct xen_vpmu_info {
  * effect on a domain that exists already.  The nil UUID is refused.
  *
  *   set:   IN uuid, policy.  Adds or replaces; -ENOSPC if the table is full.
+ *   set_direct: the same, in direct mode.  -EOPNOTSUPP without that feature.
  *   clear: IN uuid.  -ENOENT if there is none.
- *   get:   IN uuid, OUT policy.  -ENOENT if there is none.
- *   next:  IN/OUT uuid, OUT policy.  The assignment with the lowest UUID above
- *          the given one (start with nil); -ENOENT at the end.
+ *   get:   IN uuid, OUT the rest.  -ENOENT if there is none.
+ *   next:  IN/OUT uuid, OUT the rest.  The assignment with the lowest UUID
+ *          above the given one (start with nil); -ENOENT at the end.
  */
-#define XEN_VPMU_set_assignment   2
-#define XEN_VPMU_clear_assignment 3
-#define XEN_VPMU_get_assignment   4
-#define XEN_VPMU_next_assignment  5
+#define XEN_VPMU_set_assignment        2
+#define XEN_VPMU_clear_assignment      3
+#define XEN_VPMU_get_assignment        4
+#define XEN_VPMU_next_assignment       5
+#define XEN_VPMU_set_direct_assignment 20
 struct xen_vpmu_assignment {
     uint8_t uuid[16];
     struct xen_vpmu_policy policy;
+    uint32_t mode; /* XEN_VPMU_MODE_*; only ever an output. */
 };
 
 /* A domain is named by id and UUID, so that a reused id gives -ESRCH. */
@@ -106,7 +121,8 @@ struct xen_vpmu_domain_ref {
  *   next:    IN ref.domid, OUT all.  The domain with the lowest id at or above
  *            the given one; -ESRCH at the end.
  *   set:     IN ref, policy.  Also ends STATE_RELEASED.  -ENXIO in STATE_NONE;
- *            -EBUSY if policy.counters is not what the guest booted with.
+ *            -EBUSY if policy.counters is not what the guest booted with, or
+ *            if the policy asks for rotation in direct mode.
  *   release: IN ref.  -ENXIO in STATE_NONE.
  */
 #define XEN_VPMU_next_domain    6
@@ -117,6 +133,8 @@ struct xen_vpmu_domain {
     uint32_t nr_vcpus;
     uint32_t state; /* XEN_VPMU_STATE_* */
     struct xen_vpmu_policy policy;
+    /* Only ever an output.  A 32-bit guest is trapped whatever was assigned. */
+    uint32_t mode;
 };
 
 #define XEN_VPMU_COUNTER_ENABLED   (1U << 0) /* By the guest. */
