@@ -79,6 +79,12 @@ TEST_F(Break, SaysWhyItEnded) {
   expect_error(words, Status::kDomainState, "web: the domain stopped or rebooted");
 }
 
+TEST_F(Break, NamesDirectModeAsTheObstacle) {
+  start_assigned("db", {"--counters", "2", "--direct"});
+  expect_error({"break", "db", "--after", "1"}, Status::kDomainState,
+               "db: a guest in direct mode holds every counter");
+}
+
 TEST_F(Break, IsRefusedWithTheReason) {
   expect_error({"break", "web"}, Status::kUsage, "--after is required");
   expect_error({"break", "web", "--after", "0"}, Status::kUsage, "above 0");

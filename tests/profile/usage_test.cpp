@@ -75,6 +75,15 @@ TEST_F(Counting, StatReportsTheShareThatItMeasured) {
   EXPECT_EQ(result.at("/domains/2/cycles"), "null");
 }
 
+TEST_F(Counting, StatSaysThatDirectModeLeavesNoCounter) {
+  start_assigned("db", {"--counters", "2", "--direct"});
+  const uint16_t db = guest("db").domain.ref.domid;
+  const Result result = stat({"--json", "-d", "db"}, [&] { work(db, kSecond, 0, 0); });
+  EXPECT_EQ(result.at("/domains/0/cycles"), "null");
+  EXPECT_EQ(result.at("/notes"),
+            R"(["db is in direct mode, which leaves no counter to measure it with"])");
+}
+
 TEST_F(Counting, StatKeepsApartTheLivesOfAnId) {
   between_readings({[&] { work(kMail, kSecond, 500, 500); },
                     [&] {

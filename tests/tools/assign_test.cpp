@@ -220,7 +220,7 @@ TEST_F(Hook, NeedsNeitherLibvirtNorTheLock) {
 TEST_F(Hook, RefusesAStartThatItCannotHonour) {
   const std::pair<const char*, const char*> cases[] = {
       {"<assignment version='1'/>", "damaged"},
-      {"<assignment version='2'/>", "newer"},
+      {"<assignment version='99'/>", "newer"},
       {"<assignment version='1'><counters>260</counters></assignment>", "too many counters"}};
   for (const auto& [metadata, cause] : cases) {
     set_metadata("web", metadata, VIR_DOMAIN_AFFECT_CONFIG);

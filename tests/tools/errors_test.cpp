@@ -121,7 +121,7 @@ TEST_F(Errors, XenRefusesEveryCall) {
 }
 
 TEST_F(Errors, UnreadableMetadataStaysUntilForced) {
-  for (const auto& [version, cause] : {std::pair{1, "damaged"}, {2, "newer"}}) {
+  for (const auto& [version, cause] : {std::pair{1, "damaged"}, {99, "newer"}}) {
     for (const auto& [flags, way_out] : {std::pair{VIR_DOMAIN_AFFECT_CONFIG, "--config --force"},
                                          {VIR_DOMAIN_AFFECT_LIVE, "--live --force"}}) {
       set_metadata("web", fmt::format("<assignment version='{}'><x/></assignment>", version),
@@ -137,7 +137,7 @@ TEST_F(Errors, UnreadableMetadataStaysUntilForced) {
 }
 
 TEST_F(Errors, UnreadableConfigBlocksNeitherALiveReleaseNorTheList) {
-  set_metadata("web", "<assignment version='2'/>", VIR_DOMAIN_AFFECT_CONFIG);
+  set_metadata("web", "<assignment version='99'/>", VIR_DOMAIN_AFFECT_CONFIG);
   EXPECT_THAT(ok({"release", "web", "--live"}).out, HasSubstr("will not start again: newer"));
   const Result list = json({"list"});
   EXPECT_THAT(list.at("/domains/1/metadata_error"), HasSubstr("newer"));

@@ -17,7 +17,7 @@ bool valid(const xen_vpmu_policy& policy) {
          policy.max_irq_rate <= XEN_VPMU_MAX_IRQ_RATE;
 }
 
-xen_vpmu_info host_info() {
+xen_vpmu_info host_info(const FakeXen& xen) {
   xen_vpmu_info info{};
   info.pmceid[0] = 1U << 0x00 | 1U << 0x08 | 1U << 0x11 | 1ULL << (32 + 0x04);
   info.pmceid[1] = 1U << (0x23 - 32) | 1ULL << (32 + 0x01);
@@ -27,20 +27,24 @@ xen_vpmu_info host_info() {
   info.max_event = 0x40FF;
   info.counters = kCounters;
   info.guest_version = 6;
-  info.host_version = 7;
+  info.host_version = xen.host_version;
+  info.features = xen.features;
   return info;
 }
 
-int table_call(std::map<Uuid, xen_vpmu_policy>& table, uint32_t cmd, xen_vpmu_assignment& entry) {
+int table_call(std::map<Uuid, FakeXen::Entry>& table, uint32_t cmd, xen_vpmu_assignment& entry) {
   const Uuid uuid = std::to_array(entry.uuid);
   if (uuid == kNilUuid && cmd != XEN_VPMU_next_assignment) {
     return EINVAL;
   }
-  if (cmd == XEN_VPMU_set_assignment) {
-    if (!valid(entry.policy)) {
+  const bool direct = cmd == XEN_VPMU_set_direct_assignment;
+  if (cmd == XEN_VPMU_set_assignment || direct) {
+    const xen_vpmu_policy& policy = entry.policy;
+    if (!valid(policy) ||
+        (direct && (policy.counters == 0 || policy.physical != policy.counters))) {
       return EINVAL;
     }
-    table[uuid] = entry.policy;
+    table[uuid] = {policy, direct ? uint32_t{XEN_VPMU_MODE_DIRECT} : XEN_VPMU_MODE_TRAPPED};
     return 0;
   }
   const auto found = cmd == XEN_VPMU_next_assignment ? table.upper_bound(uuid) : table.find(uuid);
@@ -49,6 +53,7 @@ int table_call(std::map<Uuid, xen_vpmu_policy>& table, uint32_t cmd, xen_vpmu_as
   }
   std::copy(found->first.begin(), found->first.end(), entry.uuid);
   entry.policy = found->second;
+  entry.mode = found->second.mode;
   if (cmd == XEN_VPMU_clear_assignment) {
     table.erase(found);
   }
@@ -82,7 +87,9 @@ int guest_call(FakeXen::Guest& guest, xen_vpmu_op& op) {
       if (!valid(op.u.domain.policy)) {
         return EINVAL;
       }
-      if (op.u.domain.policy.counters != guest.domain.policy.counters) {
+      if (op.u.domain.policy.counters != guest.domain.policy.counters ||
+          (guest.domain.mode == XEN_VPMU_MODE_DIRECT &&
+           op.u.domain.policy.physical != op.u.domain.policy.counters)) {
         return EBUSY;
       }
       guest.domain.policy = op.u.domain.policy;
@@ -108,6 +115,9 @@ int break_call(FakeXen::Guest& guest, uint32_t cmd, xen_vpmu_break& request) {
     }
     if (guest.breakpoint.state == XEN_VPMU_BREAK_ARMED) {
       return EBUSY;
+    }
+    if (guest.domain.mode == XEN_VPMU_MODE_DIRECT) {
+      return ENOSPC;
     }
     guest.breakpoint = request;
     guest.breakpoint.state = XEN_VPMU_BREAK_ARMED;
@@ -180,10 +190,13 @@ int FakeXen::call(xen_vpmu_op& op) {
     return error;
   }
   if (op.cmd == XEN_VPMU_get_info) {
-    op.u.info = host_info();
+    op.u.info = host_info(*this);
     return 0;
   }
-  if (op.cmd <= XEN_VPMU_next_assignment) {
+  if (op.cmd == XEN_VPMU_set_direct_assignment && (features & XEN_VPMU_FEATURE_DIRECT) == 0) {
+    return EOPNOTSUPP;
+  }
+  if (op.cmd <= XEN_VPMU_next_assignment || op.cmd == XEN_VPMU_set_direct_assignment) {
     return table_call(table, op.cmd, op.u.assignment);
   }
   if (op.cmd >= XEN_VPMU_sampler_start && op.cmd <= XEN_VPMU_sampler_ring) {
@@ -223,6 +236,7 @@ FakeXen::Guest& FakeXen::create(uint16_t id, const Uuid& uuid, uint32_t vcpus) {
   if (table.contains(uuid)) {
     guest.domain.state = XEN_VPMU_STATE_ACTIVE;
     guest.domain.policy = table.at(uuid);
+    guest.domain.mode = guests_are_32_bit ? XEN_VPMU_MODE_TRAPPED : table.at(uuid).mode;
   }
   return guest;
 }

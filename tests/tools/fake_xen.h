@@ -29,6 +29,10 @@ struct FakeXen {
     bool unpaused = false;        // By XEN_VPMU_BREAK_UNPAUSE.
   };
 
+  struct Entry : xen_vpmu_policy {
+    uint32_t mode;
+  };
+
   static constexpr uint32_t kDefaultIrqRate = 50000;
 
   XenAccess access();
@@ -43,7 +47,10 @@ struct FakeXen {
   // Differs if any assignment, domain or counter does.
   std::string fingerprint() const;
 
-  std::map<Uuid, xen_vpmu_policy> table;
+  uint8_t host_version = 7;
+  uint8_t features = XEN_VPMU_FEATURE_DIRECT;
+  bool guests_are_32_bit = false;  // Those created from now on.
+  std::map<Uuid, Entry> table;
   std::map<uint16_t, Guest> guests;
   FakeSampler sampler;
   uint32_t last_serial = 0;

@@ -67,6 +67,16 @@ TEST(Metadata, IsWrittenAsVersion1) {
             "<deny>0x0008 0x4004</deny><max-irq-rate>1000</max-irq-rate></assignment>");
 }
 
+TEST(Metadata, OnlyDirectModeTakesVersion2) {
+  const Policy direct{4, {}, Filter::kDeny, {}, {}, true};
+  const std::string xml = "<assignment version=\"2\"><counters>4</counters><direct/></assignment>";
+  EXPECT_EQ(format_metadata(direct), xml);
+  EXPECT_EQ(parse(xml), direct);
+  EXPECT_EQ(
+      parse("<assignment version='1'><Direct>\r\n</Direct><counters>4</counters></assignment>"),
+      direct);
+}
+
 TEST(Metadata, KeepsWhatWasLeftOut) {
   for (const Policy& policy : {Policy{}, Policy{4, {}, Filter::kAllow, {0}, {}}}) {
     EXPECT_EQ(parse(format_metadata(policy)), policy);
@@ -103,6 +113,7 @@ TEST(Metadata, DamageIsNamed) {
       {"<counters>4</counters><deny><event>8</event></deny>", "holds an element"},
       {"<counters>4</counters><deny events='8'/>", "unknown attribute \"events\""},
       {"<counters>4</counters><deny>8</deny><allow>9</allow>", "both"},
+      {"<counters>4</counters><direct>no</direct>", "<direct> must be empty"},
       {"<counters>4</counters>deny 8", "stray text"},
       {"<counters>4", "damaged"},
   };
@@ -117,8 +128,8 @@ TEST(Metadata, DamageIsNamed) {
 }
 
 TEST(Metadata, ALaterVersionIsNotCalledDamaged) {
-  EXPECT_THAT([] { parse("<other version='2'><direct/></other>"); },
-              throws(Status::kMetadata, "newer vpmu metadata: it has version 2"));
+  EXPECT_THAT([] { parse("<other version='3'><future/></other>"); },
+              throws(Status::kMetadata, "newer vpmu metadata: it has version 3"));
 }
 
 TEST(Uri, MustNotNameAHost) {

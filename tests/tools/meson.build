@@ -26,6 +26,7 @@ endforeach
 
 test('vpmuctl', executable('vpmuctl-test',
   'assign_test.cpp',
+  'direct_test.cpp',
   'errors_test.cpp',
   'fake_qemu.cpp',
   'formats_test.cpp',

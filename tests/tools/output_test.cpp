@@ -17,7 +17,7 @@ TEST_F(Output, Info) {
             R"({"version":1,"hypervisor":"Xen","abi_version":1,"cpus":4,"cpu_id":1092604016,)"
             R"("hardware_pmu":"PMUv3p7","guest_pmu":"PMUv3p5","counters":6,"max_counters":31,)"
             R"("max_event":16639,"max_filter_events":64,"default_irq_rate":50000,)"
-            R"("max_irq_rate":1000000,"notes":[]})");
+            R"("max_irq_rate":1000000,"direct":true,"direct_obstacle":null,"notes":[]})");
   EXPECT_THAT(ok({"info"}).out, HasSubstr("up to 6 exact, or 31 with --physical"));
 }
 
@@ -43,7 +43,7 @@ TEST_F(Output, Assign) {
             R"("uuid":"aaaaaaaa-0000-4000-8000-00000000000a"},)"
             R"("scope":{"live":false,"config":true},"live":null,)"
             R"("next_boot":{"counters":4,"physical":4,"filter":"deny",)"
-            R"("events":[{"number":8,"name":"INST_RETIRED"}],"max_irq_rate":50000},)"
+            R"("events":[{"number":8,"name":"INST_RETIRED"}],"max_irq_rate":50000,"direct":false},)"
             R"("needs_boot":false,"notes":[]})");
 }
 
@@ -60,7 +60,8 @@ TEST_F(Output, ListHasEachDomainOnce) {
             "1 counter, allow INST_RETIRED 0x00c0, at most 9 interrupts/s\n");
   EXPECT_EQ(json({"list"}).at("/domains/2"),
             R"({"domain":{"name":"db","id":null,"uuid":"bbbbbbbb-0000-4000-8000-00000000000b"},)"
-            R"("pmu":null,"live":null,"next_boot":null,"metadata_error":null})");
+            R"("pmu":null,"live":null,"next_boot":null,"direct_declined":false,)"
+            R"("metadata_error":null})");
 }
 
 TEST_F(Output, ShowTellsEstimatesFromExactCounts) {
@@ -183,6 +184,8 @@ TEST_F(Help, Completion) {
       {"assign\n--counters\n4\nd\n", "db\n"},
       {"assign\nweb\n--counters\n\n", ""},
       {"assign\nweb\n--co\n", "--config\n--connect\n--counters\n"},
+      {"assign\nweb\n--d\n", "--deny\n--direct\n"},
+      {"assign\nweb\n--direct\n--l\n", "--live\n"},
       {"assign\nweb\n--deny\n=\ncycles,inst\n", "cycles,instructions\n"},
       {"-c\ntest\n:\n///default\nshow\nw\n", "web\n"},
       {"--connect\n=\ntest\n:\n///default\nshow\nw\n", "web\n"},

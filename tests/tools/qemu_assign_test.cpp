@@ -74,6 +74,16 @@ TEST_F(QemuAssign, NoConfigIsStoredThatWouldNotStart) {
                  "with the vpmu device: 'vpmu' is not a valid device model name");
 }
 
+TEST_F(QemuAssign, DirectModeIsRefusedWithoutATrial) {
+  configure("web", kIcount);
+  fail_trial("cannot allocate memory");
+  expect_refusal({"assign", "web", "--counters", "4", "--direct"}, Status::kLimit,
+                 "direct mode is unavailable: it is for Xen");
+  launch("web", power9(R"({"state":"active", "policy":{"counters":6}})"));
+  expect_refusal({"assign", "web", "--counters", "4", "--direct", "--live", "--config", "--force"},
+                 Status::kLimit, "it is for Xen");
+}
+
 TEST_F(QemuAssign, OnlyForceDoesWithoutATrial) {
   configure("web", kIcount);
   fail_trial("cannot allocate memory");

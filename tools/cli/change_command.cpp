@@ -37,9 +37,6 @@ Report run_change(const Environment& environment, const Arguments& arguments,
   if (!domain.made_at_host_boot()) {
     table.push_back({"Next boot:", presenter.policy_text(outcome.next_boot)});
   }
-  const bool needs_boot =
-      policy && domain.running &&
-      !(outcome.scope.live && outcome.in_force && outcome.in_force->counters == policy->counters);
   const Json applied =
       Json::object({{"live", outcome.scope.live}, {"config", outcome.scope.config}});
   return {format_table(table),
@@ -47,7 +44,7 @@ Report run_change(const Environment& environment, const Arguments& arguments,
                         {"scope", applied},
                         {"live", presenter.policy_json(outcome.in_force)},
                         {"next_boot", presenter.policy_json(outcome.next_boot)},
-                        {"needs_boot", needs_boot}}),
+                        {"needs_boot", outcome.needs_boot}}),
           outcome.notes};
 }
 

@@ -30,12 +30,13 @@ Json Presenter::policy_json(const std::optional<Policy>& policy) const {
   for (const Event event : policy->events) {
     events.push_back(event_json(event));
   }
-  return Json::object(
-      {{"counters", policy->counters},
-       {"physical", policy->share()},
-       {"filter", policy->filtered() ? policy->filter_name() : "none"},
-       {"events", events},
-       {"max_irq_rate", policy->max_irq_rate ? policy->max_irq_rate : default_rate_}});
+  const Json common =
+      Json::object({{"counters", policy->counters},
+                    {"physical", policy->share()},
+                    {"filter", policy->filtered() ? policy->filter_name() : "none"},
+                    {"events", events},
+                    {"max_irq_rate", policy->max_irq_rate ? policy->max_irq_rate : default_rate_}});
+  return has_modes_ ? common.with(Json::object({{"direct", policy->direct}})) : common;
 }
 
 std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
@@ -45,6 +46,9 @@ std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
   std::string text = count_of(policy->counters, "counter");
   if (policy->rotates()) {
     text += fmt::format(" on {} physical", policy->share());
+  }
+  if (policy->direct) {
+    text += ", direct";
   }
   if (policy->filtered()) {
     text += fmt::format(", {}", policy->filter_name());
@@ -63,10 +67,14 @@ Json Presenter::domain_json(const Domain& domain, const std::optional<Policy>& n
                                     {"pmu", pmu_state_json(domain)},
                                     {"live", policy_json(domain.policy_in_force())},
                                     {"next_boot", policy_json(next_boot)}});
+  if (has_modes_) {
+    const bool declined = domain.running && domain.running->direct_declined;
+    return common.with(Json::object({{"direct_declined", declined}}));
+  }
   const Json model = domain.has_pmu() && domain.running->own_pmu
                          ? Json(domain.running->own_pmu->guest_version)
                          : Json();
-  return domain.process ? common.with(Json::object({{"model", model}})) : common;
+  return common.with(Json::object({{"model", model}}));
 }
 
 std::string Presenter::live_text(const Domain& domain) const {

@@ -14,7 +14,9 @@ class Presenter {
  public:
   // For the policies of one domain, which may be running.
   Presenter(Hypervisor& hypervisor, const std::optional<RunningDomain>& running)
-      : catalog_(hypervisor.catalog()), default_rate_(hypervisor.default_irq_rate(running)) {}
+      : catalog_(hypervisor.catalog()),
+        default_rate_(hypervisor.default_irq_rate(running)),
+        has_modes_(hypervisor.shared() != nullptr) {}
 
   Json event_json(Event event) const;
   std::string event_text(Event event) const { return catalog_.name_or_number(event); }
@@ -29,6 +31,7 @@ class Presenter {
  private:
   const EventCatalog& catalog_;
   std::optional<uint64_t> default_rate_;
+  bool has_modes_;
 };
 
 Json identity_json(const Domain& domain);

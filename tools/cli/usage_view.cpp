@@ -28,6 +28,12 @@ std::optional<uint64_t> measured(uint64_t count, uint64_t measured_ns, const Usa
   return measured_ns != 0 || totals.running_ns == 0 ? std::optional(count) : std::nullopt;
 }
 
+bool runs_direct(const DomainIdentity& domain, const std::vector<RunningDomain>& running) {
+  return std::any_of(running.begin(), running.end(), [&](const RunningDomain& each) {
+    return each.id == domain.id && each.uuid == domain.uuid && each.policy.direct;
+  });
+}
+
 }  // namespace
 
 std::string with_commas(uint64_t number) { return fmt::to_string(fmt::group_digits(number)); }
@@ -83,9 +89,16 @@ std::vector<std::string> usage_notes(const Usage& usage, Hypervisor& hypervisor)
   if (usage.domains.empty() && hypervisor.shared() == nullptr) {
     notes.emplace_back("no running domain has the vpmu device");
   }
+  const auto running =
+      hypervisor.shared() != nullptr ? hypervisor.domains() : std::vector<RunningDomain>();
   for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
-    if (totals.cycles_ns < totals.running_ns ||
-        (counts_instructions && totals.instructions_ns < totals.running_ns)) {
+    const bool partial = totals.cycles_ns < totals.running_ns ||
+                         (counts_instructions && totals.instructions_ns < totals.running_ns);
+    if (partial && runs_direct(domain, running)) {
+      notes.push_back(
+          fmt::format("{} is in direct mode, which leaves no counter to measure it with",
+                      quote_if_needed(domain.name)));
+    } else if (partial) {
       notes.push_back(fmt::format(
           "{} did not always leave a counter free, so its counts cover only the MEASURED share",
           quote_if_needed(domain.name)));

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/change_command.h"
 #include "cli/measuring.h"
+#include "host/qemu_device.h"
 
 namespace vpmuctl {
 namespace {
@@ -10,6 +11,7 @@ Policy read_policy(const Arguments& arguments, const EventCatalog& catalog) {
   Policy policy;
   policy.counters = *arguments.number("--counters");
   policy.physical = arguments.number("--physical");
+  policy.direct = arguments.has("--direct");
   policy.max_irq_rate = count_option(arguments, "--max-irq-rate");
   policy.filter = arguments.has("--allow") ? Filter::kAllow : Filter::kDeny;
   const std::string option = std::string("--") + policy.filter_name();
@@ -24,6 +26,8 @@ Report assign(const Environment& environment, const Arguments& arguments) {
   const Policy policy = read_policy(arguments, environment.hypervisor.catalog());
   if (SharedHost* host = environment.hypervisor.shared()) {
     check_policy(policy, host->pmu());
+  } else {
+    check_direct(policy, any_qemu_pmu());  // The rest depends on the domain's own QEMU.
   }
   return run_change(environment, arguments, policy);
 }
@@ -42,6 +46,8 @@ Command assign_command() {
           {.name = "--physical",
            .help = "Rotate them over M physical counters, giving estimates",
            .value = "M"},
+          {.name = "--direct",
+           .help = "Let the guest reach them without a trap, and hold the whole PMU"},
           {.name = "--allow",
            .help = "Count only these events",
            .value = "EVENTS",
@@ -59,6 +65,7 @@ Command assign_command() {
       }),
       .examples = {"assign web --counters 4 --config",
                    "assign web --counters 12 --physical 3 --live --config",
+                   "assign web --counters 4 --direct --config",
                    "assign web --counters 4 --deny cache-misses,BR_MIS_PRED,0x17 --live",
                    "assign 7f3c1b52-9d0e-4a67-8c21-5e4b6a90d1f3 --counters 4",
                    "-c qemu:///session assign power --counters 6 --config"},

@@ -17,6 +17,8 @@ Report host_info(const Pmu& host) {
       {"Physical counters:", fmt::format("{} and the cycle counter, per CPU", host.counters)},
       {"Guest counters:",
        fmt::format("up to {} exact, or {} with --physical", host.counters, host.max_counters)},
+      {"Direct mode:",
+       host.direct_obstacle ? "unavailable: " + *host.direct_obstacle : "available"},
       {"Events:",
        fmt::format("{} declared; numbers up to {}; {} in a filter", host.events.implemented.size(),
                    format_event_number(host.events.last), host.max_filter_events)},
@@ -36,6 +38,8 @@ Report host_info(const Pmu& host) {
                                    {"max_filter_events", host.max_filter_events},
                                    {"default_irq_rate", host.default_irq_rate},
                                    {"max_irq_rate", host.max_irq_rate},
+                                   {"direct", !host.direct_obstacle},
+                                   {"direct_obstacle", host.direct_obstacle},
                                })};
 }
 

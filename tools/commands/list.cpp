@@ -39,6 +39,9 @@ Report list(const Environment& environment, const Arguments& arguments) {
       next_boot = "unreadable";
       notes.push_back(domain.label() + ": " + *stored->problem);
     }
+    if (const auto reason = domain.why_trapped(stored->policy)) {
+      notes.push_back(*reason);
+    }
     table.push_back({domain.running ? std::to_string(domain.running->id) : "-", domain.label(),
                      presenter.live_text(domain), next_boot});
     items.push_back(presenter.domain_json(domain, stored->policy)

@@ -106,8 +106,13 @@ Report show(const Environment& environment, const Arguments& arguments) {
   for (uint32_t vcpu = 0; domain.has_pmu() && vcpu < domain.running->vcpus; ++vcpu) {
     vcpus.add(vcpu, environment.hypervisor.stats(*domain.running, vcpu), !domain.policy_in_force());
   }
+  std::vector<std::string> notes;
+  if (const auto reason = domain.why_trapped(next_boot)) {
+    notes.push_back(*reason);
+  }
   return {format_table(summary) + vcpus.text(),
-          presenter.domain_json(domain, next_boot).with(Json::object({{"vcpus", vcpus.json()}}))};
+          presenter.domain_json(domain, next_boot).with(Json::object({{"vcpus", vcpus.json()}})),
+          notes};
 }
 
 }  // namespace

@@ -32,6 +32,11 @@ Scope resolve_scope(const Domain& domain, Scope scope) {
   return scope;
 }
 
+const char* mode_setting(const Domain& domain) {
+  return domain.running->id == 0 ? "a change of Xen's boot option dom0_vpmu=N[,direct]"
+                                 : "a change of the property vpmu-direct of its device-tree node";
+}
+
 // The options that shaped `before` and that `after` leaves out.
 std::set<std::string> dropped_options(const Policy& before, const Policy& after,
                                       std::optional<uint64_t> default_rate) {
@@ -128,6 +133,7 @@ class Plan {
     if (&store == domain_.config.get() || !domain_.config) {
       reaches_next_boot_ = true;
       outcome_.next_boot = policy;
+      was_to_boot_direct_ = stored.policy && stored.policy->direct;
     }
   }
 
@@ -138,6 +144,7 @@ class Plan {
     if (domain_.process) {
       check_for_qemu(domain_, change_, outcome_);
     }
+    outcome_.needs_boot = domain_.running.has_value();
     if (outcome_.scope.live && domain_.has_pmu()) {
       plan_live_policy(wanted);
     } else if (domain_.running && domain_.process) {
@@ -158,6 +165,10 @@ class Plan {
     for (const Policy& before : replaced_) {
       dropped.merge(dropped_options(before, wanted, default_rate));
     }
+    // Unlike the others, this one can't be dropped from a running guest.
+    if (was_to_boot_direct_ && !wanted.direct) {
+      dropped.insert("--direct");
+    }
     for (const std::string& option : dropped) {
       note("the earlier {} was left out, so it is dropped", option);
     }
@@ -165,19 +176,48 @@ class Plan {
 
   void plan_live_policy(const Policy& wanted) {
     const RunningDomain& running = *domain_.running;
+    if (running.policy.direct && wanted.rotates() && !reaches_next_boot_) {
+      throw Error(Status::kDomainState, "{} runs in direct mode, which cannot rotate counters; {}",
+                  label_, how_to_get_mode());
+    }
     const Policy fitted = running.own_pmu ? wanted : fit_to_running(wanted, running.policy);
     steps_.push_back({[this, fitted] { hypervisor_.set_policy(*domain_.running, fitted); }, {}});
     outcome_.in_force = fitted;
     if (running.state == PmuState::kActive) {
       replaced_.push_back(running.policy);
     }
-    if (wanted.counters != fitted.counters) {
-      const bool waits = outcome_.next_boot && outcome_.next_boot->counters == wanted.counters;
+    note_what_waits(wanted, fitted);
+  }
+
+  void note_what_waits(const Policy& wanted, const Policy& fitted) {
+    const std::optional<Policy>& next = outcome_.next_boot;
+    const bool new_count = wanted.counters != fitted.counters;
+    const bool new_mode = !domain_.running->keeps_mode_under(wanted);
+    outcome_.needs_boot = new_count || new_mode;
+    if (new_count) {
+      const bool waits = next && next->counters == wanted.counters;
       note("{} keeps the {} that it booted with; {}", label_, count_of(fitted.counters, "counter"),
            waits ? "the new count waits for its next boot" : how_to_get_count());
-    } else if (domain_.config && outcome_.next_boot != wanted) {
+    }
+    if (new_mode) {
+      const bool waits = next && next->direct == wanted.direct;
+      note("{} keeps the {} mode that it booted in; {}", label_,
+           fitted.direct ? "direct" : "trapped",
+           waits ? "the new mode waits for its next boot" : how_to_get_mode());
+    }
+    if (const auto reason = domain_.why_trapped(wanted)) {
+      outcome_.notes.push_back(*reason);
+    }
+    if (!outcome_.needs_boot && domain_.config && next != wanted) {
       note("this lasts until {} {}; add --config to keep it", label_, life_ends());
     }
+  }
+
+  std::string how_to_get_mode() const {
+    if (domain_.made_at_host_boot()) {
+      return fmt::format("a new mode needs {} and the host's next boot", mode_setting(domain_));
+    }
+    return "a new mode waits for its next boot, which needs it stored with --config";
   }
 
   std::string how_to_get_count() const {
@@ -216,6 +256,7 @@ class Plan {
   std::vector<Step> steps_;
   std::vector<Policy> replaced_;
   bool reaches_next_boot_ = false;
+  bool was_to_boot_direct_ = false;
   Outcome outcome_;
 };
 

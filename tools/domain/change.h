@@ -25,6 +25,7 @@ struct Outcome {
   Scope scope;  // With --current resolved.
   std::optional<Policy> in_force;
   std::optional<Policy> next_boot;
+  bool needs_boot = false;         // The running guest lacks a part of the assignment until then.
   std::vector<std::string> notes;  // Whatever differs from what the operator may expect.
 };
 

@@ -35,6 +35,14 @@ std::string Domain::label() const {
   return made_at_host_boot() ? fmt::format("Domain-{}", running->id) : format_uuid(uuid);
 }
 
+std::optional<std::string> Domain::why_trapped(const std::optional<Policy>& wanted) const {
+  if (!running || !running->direct_declined || !wanted || !wanted->direct) {
+    return std::nullopt;
+  }
+  return fmt::format("{} runs trapped, since direct mode is not for 32-bit guests{}", label(),
+                     name ? "" : " or was assigned after it booted");
+}
+
 const RunningDomain& Domain::require_running() const {
   if (!running) {
     throw Error(Status::kDomainState, "{} is not running", label());

@@ -41,6 +41,9 @@ struct Domain {
   // For messages and tables.
   std::string label() const;
 
+  // A sentence, if it runs trapped although `wanted` is direct and has been in Xen's table.
+  std::optional<std::string> why_trapped(const std::optional<Policy>& wanted) const;
+
   // Each throws the reason if the domain is not in that state.
   const RunningDomain& require_running() const;
   const RunningDomain& require_pmu() const;

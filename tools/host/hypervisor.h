@@ -32,9 +32,16 @@ struct RunningDomain {
   Policy policy{};  // Meaningless until there has been an assignment.
   // Set where there is no SharedHost.  The guest sees all of it, whatever the policy.
   std::optional<Pmu> own_pmu{};
+  // It runs trapped although the table has direct mode for it, as a 32-bit guest does.  Outside
+  // libvirt, the entry may instead be younger than the domain.
+  bool direct_declined = false;
 
   bool has_pmu() const {
     return own_pmu || state == PmuState::kActive || state == PmuState::kReleased;
+  }
+  // Whether another boot would leave it in the mode that it is in.
+  bool keeps_mode_under(const Policy& wanted) const {
+    return wanted.direct == policy.direct || direct_declined;
   }
   uint64_t event_counters() const { return own_pmu ? own_pmu->counters : policy.counters; }
   bool has_cycle_counter() const { return !own_pmu; }

@@ -43,6 +43,7 @@ Pmu any_qemu_pmu() {
   Pmu pmu;
   pmu.hypervisor = "QEMU";
   pmu.abi_version = kMonitorVersion;
+  pmu.direct_obstacle = "it is for Xen on Arm, and QEMU emulates the counters";
   pmu.min_counters = 1;
   pmu.counters = pmu.max_counters = kCycleCounter;
   pmu.max_filter_events = pmu.max_irq_rate = std::numeric_limits<uint32_t>::max();

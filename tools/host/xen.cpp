@@ -33,8 +33,9 @@ xen_vpmu_policy to_abi(const Policy& policy) {
   return abi;
 }
 
-Policy from_abi(const xen_vpmu_policy& abi) {
+Policy from_abi(const xen_vpmu_policy& abi, uint32_t mode) {
   Policy policy;
+  policy.direct = mode == XEN_VPMU_MODE_DIRECT;
   policy.counters = abi.counters;
   if (abi.physical != abi.counters) {
     policy.physical = abi.physical;
@@ -47,11 +48,14 @@ Policy from_abi(const xen_vpmu_policy& abi) {
   return policy;
 }
 
+Policy from_abi(const xen_vpmu_assignment& abi) { return from_abi(abi.policy, abi.mode); }
+
 RunningDomain from_abi(const xen_vpmu_domain& abi) {
   const PmuState state = abi.state == XEN_VPMU_STATE_NONE       ? PmuState::kNone
                          : abi.state == XEN_VPMU_STATE_RELEASED ? PmuState::kReleased
                                                                 : PmuState::kActive;
-  return {abi.ref.domid, std::to_array(abi.ref.uuid), abi.nr_vcpus, state, from_abi(abi.policy)};
+  return {abi.ref.domid, std::to_array(abi.ref.uuid), abi.nr_vcpus, state,
+          from_abi(abi.policy, abi.mode)};
 }
 
 CounterStats from_abi(CounterId counter, const xen_vpmu_counter_stats& abi) {
@@ -71,6 +75,20 @@ std::string pmu_version(unsigned field) {
       {6, "PMUv3p5"}, {7, "PMUv3p7"}, {8, "PMUv3p8"}, {9, "PMUv3p9"}};
   const auto name = kNames.find(field);
   return name != kNames.end() ? name->second : fmt::format("PMUVer {}", field);
+}
+
+std::optional<std::string> direct_obstacle(const xen_vpmu_info& info) {
+  constexpr unsigned kPmuV3p5 = 6;
+  constexpr unsigned kPmuV3p8 = 8;
+  if ((info.features & XEN_VPMU_FEATURE_DIRECT) != 0) {
+    return std::nullopt;
+  }
+  if (info.host_version < kPmuV3p5 || info.host_version > kPmuV3p8) {
+    return fmt::format("it needs FEAT_FGT and a PMU from {} to {}, and this host has {}",
+                       pmu_version(kPmuV3p5), pmu_version(kPmuV3p8),
+                       pmu_version(info.host_version));
+  }
+  return "this CPU lacks fine-grained traps (FEAT_FGT), or this Xen is too old to use them";
 }
 
 // Each PMCEID register has 32 events from 0 in its low half, and 32 from 0x4000 in its high half.
@@ -118,6 +136,7 @@ class Xen final : public Hypervisor, public SharedHost {
     host.default_irq_rate = info.default_irq_rate;
     host.max_irq_rate = XEN_VPMU_MAX_IRQ_RATE;
     host.events.last = info.max_event;
+    host.direct_obstacle = direct_obstacle(info);
     decode_pmceid(info, host.events);
     return host;
   }
@@ -130,18 +149,20 @@ class Xen final : public Hypervisor, public SharedHost {
         return table;
       }
       last = std::to_array(op.u.assignment.uuid);
-      table[last] = from_abi(op.u.assignment.policy);
+      table[last] = from_abi(op.u.assignment);
     }
   }
 
   std::optional<Policy> assignment(const Uuid& uuid) override {
     xen_vpmu_op op = make_assignment_op(XEN_VPMU_get_assignment, uuid);
-    return call(op, ENOENT) ? std::optional(from_abi(op.u.assignment.policy)) : std::nullopt;
+    return call(op, ENOENT) ? std::optional(from_abi(op.u.assignment)) : std::nullopt;
   }
 
   void set_assignment(const Uuid& uuid, const std::optional<Policy>& policy) override {
-    xen_vpmu_op op =
-        make_assignment_op(policy ? XEN_VPMU_set_assignment : XEN_VPMU_clear_assignment, uuid);
+    const uint32_t cmd = !policy          ? XEN_VPMU_clear_assignment
+                         : policy->direct ? XEN_VPMU_set_direct_assignment
+                                          : XEN_VPMU_set_assignment;
+    xen_vpmu_op op = make_assignment_op(cmd, uuid);
     if (policy) {
       op.u.assignment.policy = to_abi(*policy);
     }
@@ -157,6 +178,7 @@ class Xen final : public Hypervisor, public SharedHost {
         return domains;
       }
       domains.push_back(from_abi(op.u.domain));
+      domains.back().direct_declined = declined_direct(domains.back());
     }
   }
 
@@ -217,6 +239,16 @@ class Xen final : public Hypervisor, public SharedHost {
   }
 
  private:
+  // Xen does not tell a guest's width.  The entry that the domain was created from does, since the
+  // hook leaves it in the table for as long as the domain runs.
+  bool declined_direct(const RunningDomain& domain) {
+    if (!domain.has_pmu() || domain.policy.direct || domain.uuid == kNilUuid) {
+      return false;
+    }
+    const auto entry = assignment(domain.uuid);
+    return entry && entry->direct && entry->counters == domain.policy.counters;
+  }
+
   // Returns false for the one error that is an answer rather than a failure.
   bool call(xen_vpmu_op& op, int absent = 0) { return call_xen(call_, op, {absent}) == 0; }
 

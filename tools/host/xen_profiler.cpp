@@ -172,6 +172,12 @@ class XenProfiler final : public Profiler {
       case EBUSY:
         throw break_is_taken();
       case ENOSPC:
+        if (domain.policy.direct) {
+          throw Error(
+              Status::kDomainState,
+              "a guest in direct mode holds every counter, so none is left for a breakpoint; "
+              "assign without --direct and reboot it");
+        }
         throw Error(Status::kDomainState, "the guest holds every counter that could count {}",
                     event.name);
       case ENOENT:

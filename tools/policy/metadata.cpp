@@ -10,7 +10,11 @@
 namespace vpmuctl {
 namespace {
 
-constexpr uint64_t kMetadataVersion = 1;
+// A policy is written in the lowest version that holds it, so that an older vpmuctl reads what it
+// can carry out, and calls the rest newer rather than damaged.
+constexpr uint64_t kFirstMetadataVersion = 1;
+constexpr uint64_t kDirectMetadataVersion = 2;
+constexpr uint64_t kMetadataVersion = kDirectMetadataVersion;
 
 Error damaged(std::string_view reason) {
   return {Status::kMetadata, "damaged vpmu metadata: {}", reason};
@@ -69,6 +73,12 @@ void read_field(const std::string& name, const std::string& text, const EventCat
     policy.physical = require_number(tag, text);
   } else if (name == "max-irq-rate") {
     policy.max_irq_rate = require_number(tag, text);
+  } else if (name == "direct") {
+    // Or <direct>no</direct> would turn it on.
+    if (!trim(text).empty()) {
+      throw Error(Status::kMetadata, "<direct> must be empty; leave it out for trapped mode");
+    }
+    policy.direct = true;
   } else if (name == "allow" || name == "deny") {
     policy.filter = name == "allow" ? Filter::kAllow : Filter::kDeny;
     policy.events = catalog.parse(text);
@@ -107,10 +117,13 @@ Policy read_fields(const pugi::xml_node& root, const EventCatalog& catalog) {
 std::string format_metadata(const Policy& policy) {
   pugi::xml_document document;
   pugi::xml_node root = document.append_child("assignment");
-  root.append_attribute("version") = kMetadataVersion;
+  root.append_attribute("version") = policy.direct ? kDirectMetadataVersion : kFirstMetadataVersion;
   root.append_child("counters").text() = policy.counters;
   if (policy.physical) {
     root.append_child("physical").text() = *policy.physical;
+  }
+  if (policy.direct) {
+    root.append_child("direct");
   }
   if (policy.filtered()) {
     // Numbers, whose meaning does not depend on a later vpmuctl's table of names.

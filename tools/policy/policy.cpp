@@ -53,9 +53,39 @@ void check_filter(const Policy& policy, const Pmu& host) {
   }
 }
 
+// A lower count must not shrink the share by itself: the guest still uses its old counters,
+// which would start to rotate although nobody asked for estimates.
+uint64_t share_of_old_counters(const Policy& wanted, const Policy& running) {
+  const uint64_t share = wanted.physical.value_or(0) != 0
+                             ? wanted.share()
+                             : std::max(wanted.counters, running.share());
+  return std::min(share, running.counters);
+}
+
 }  // namespace
 
+void check_direct(const Policy& policy, const Pmu& host) {
+  if (!policy.direct) {
+    return;
+  }
+  if (host.direct_obstacle) {
+    throw Error(Status::kLimit, "direct mode is unavailable: {}", *host.direct_obstacle);
+  }
+  if (policy.counters == 0) {
+    throw Error(Status::kLimit, "direct mode needs at least 1 event counter");
+  }
+  if (policy.counters > host.counters) {
+    throw Error(Status::kLimit,
+                "too many counters: the host has {}, not {}, and direct mode cannot rotate them",
+                host.counters, policy.counters);
+  }
+  if (policy.rotates()) {
+    throw Error(Status::kLimit, "direct mode cannot rotate counters; leave out --physical");
+  }
+}
+
 void check_policy(const Policy& policy, const Pmu& host) {
+  check_direct(policy, host);  // First, since the others suggest rotation.
   check_counters(policy, host);
   check_filter(policy, host);
   if (const auto rate = policy.max_irq_rate; rate && (*rate == 0 || *rate > host.max_irq_rate)) {
@@ -65,17 +95,15 @@ void check_policy(const Policy& policy, const Pmu& host) {
 }
 
 Policy fit_to_running(const Policy& wanted, const Policy& running) {
-  if (wanted.counters == running.counters) {
-    return wanted;
-  }
-  // A lower count must not shrink the share by itself: the guest still uses its old counters,
-  // which would start to rotate although nobody asked for estimates.
-  const uint64_t share = wanted.physical.value_or(0) != 0
-                             ? wanted.share()
-                             : std::max(wanted.counters, running.share());
   Policy fitted = wanted;
   fitted.counters = running.counters;
-  fitted.physical = std::min(share, running.counters);
+  fitted.direct = running.direct;
+  if (wanted.counters != running.counters) {
+    fitted.physical = share_of_old_counters(wanted, running);
+  }
+  if (fitted.direct && fitted.rotates()) {
+    fitted.physical.reset();
+  }
   return fitted;
 }
 

@@ -19,6 +19,7 @@ struct Policy {
   Filter filter = Filter::kDeny;
   EventSet events;
   std::optional<uint64_t> max_irq_rate;  // Unset: the host's default.
+  bool direct = false;                   // The guest reaches its counters without a trap.
 
   uint64_t share() const { return physical.value_or(counters); }
   bool rotates() const { return share() < counters; }
@@ -43,12 +44,15 @@ struct Pmu {
   uint32_t default_irq_rate = 0;
   uint32_t max_irq_rate = 0;
   EventSupport events;
+  std::optional<std::string> direct_obstacle;  // Why there is no direct mode, unless there is.
 };
 
 // Throws the reason if the PMU can't carry the policy out.
 void check_policy(const Policy& policy, const Pmu& host);
+// The part of that which concerns direct mode.
+void check_direct(const Policy& policy, const Pmu& host);
 
-// As much of `wanted` as applies to a running guest, which keeps the count that it booted with.
+// As much of `wanted` as applies to a running guest, which keeps its count and its mode.
 Policy fit_to_running(const Policy& wanted, const Policy& running);
 
 }  // namespace vpmuctl
