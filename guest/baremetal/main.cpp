@@ -10,6 +10,8 @@
 #include "platform/gic.h"
 #include "platform/psci.h"
 #include "pmu.h"
+#include "timing.h"
+#include "trapping.h"
 
 namespace guest {
 namespace {
@@ -17,11 +19,19 @@ namespace {
 constexpr unsigned kOutputVersion = 1;
 
 constexpr const Group* kGroups[] = {
-    &kIdentity,  &kRegisters, &kCounting, &kChain, &kInterrupt, &kAccess, &kCpus, &kLeak,
-    &kSwitching, &kNeighbour, &kBusy,     &kXen,   &kDisorder,  &kDump,   &kCost, &kSamplerCost};
+    &kIdentity, &kRegisters,   &kCounting,  &kChain, &kInterrupt,  &kAccess,   &kCpus,
+    &kLeak,     &kSwitching,   &kNeighbour, &kBusy,  &kXen,        &kDisorder, &kDump,
+    &kCost,     &kSamplerCost, &kHold,      &kHeld,  &kSwitchCost, &kTrapCost};
+
+bool stays_on;
 
 [[noreturn]] void finish() {
   print("end");
+  if (stays_on) {
+    for (;;) {
+      arch::wait_for_interrupt();
+    }
+  }
   psci::system_off();
 }
 
@@ -81,6 +91,8 @@ void obey(std::string_view word) {
     }
   } else if (word == "ignore_spsr") {
     ignore_spsr = true;
+  } else if (word == "stay_on") {
+    stays_on = true;
   } else if (!run_named(kGroups, word) && !run_named(arch::groups(), word)) {
     fail("no such group or check: ", word);
   }

@@ -20,7 +20,8 @@ sources = files(
   'checks/disorder.cpp', 'checks/switching.cpp', 'checks/xen.cpp',
   'platform/console.cpp', 'platform/device_tree.cpp', 'platform/gic.cpp', 'platform/libc.cpp',
   'platform/psci.cpp',
-  'check.cpp', 'cost.cpp', 'listener.cpp', 'main.cpp', 'pmu.cpp', 'sampler_cost.cpp')
+  'check.cpp', 'cost.cpp', 'hold.cpp', 'listener.cpp', 'main.cpp', 'pmu.cpp', 'sampler_cost.cpp',
+  'xen_cost.cpp')
 
 elf = executable('guest.elf', sources, arch_sources,
   include_directories: include_directories(arch, '../../hv/xen/abi', '../../vpmu/include'),

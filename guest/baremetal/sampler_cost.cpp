@@ -25,7 +25,7 @@ void command(unsigned number, uint64_t token) {
   expect(xen_control(op), 0);
 }
 
-void measure(std::string_view name) {
+void measure_sample(std::string_view name) {
   const uint64_t undisturbed = time_busy_loop();
   command(XEN_VPMU_sampler_start, 0);
   const uint64_t token = op.u.sampler.token;
@@ -44,12 +44,12 @@ void measure(std::string_view name) {
   }
 }
 
-void by_counter() { measure("host_sample"); }
+void by_counter() { measure_sample("host_sample"); }
 
 void by_timer() {
   pmu::count_on_all(0);
   write(kPmcntenset, kCycleBit);
-  measure("host_timer_sample");
+  measure_sample("host_timer_sample");
 }
 
 constexpr Check kChecks[] = {{"counter", by_counter}, {"timer", by_timer, 1}};
