@@ -17,6 +17,7 @@ class Machine:
     gic: int = 3
     # Runs repeat exactly, instructions are counted, and each takes one tick of the 1 GHz clock.
     icount: bool = True
+    el2: bool = False  # For a kernel that is a hypervisor itself. Xen always has it.
     el3: bool = False
     pmu: bool = True
     qemu_arguments: Sequence[str] = ()

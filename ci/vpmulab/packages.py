@@ -14,6 +14,7 @@ LAB = [
     "patch",
     "pkgconf",
     "python3-libfdt",
+    "python3-pyelftools",
     "xz-utils",
 ]
 

@@ -78,7 +78,7 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
     command = [
         f"qemu-system-{machine.arch.family}", "-nodefaults", "-display", "none", "-nic", "none",
         "-no-reboot",
-        "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen)},"
+        "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen or machine.el2)},"
               f"secure={switch(machine.el3)},dtb-randomness=off",
         "-cpu", f"{machine.cpu},cntfrq=1000000000,pmu={switch(machine.pmu)}",
         "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]

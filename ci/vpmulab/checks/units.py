@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import emulator, ppc_baremetal, rootfs, smp_tools, sparc_baremetal, sysroot, toolstack, xen
+from .. import (bench_tools, emulator, ppc_baremetal, rootfs, smp_tools, sparc_baremetal, sysroot,
+                toolstack, xen)
 from ..arch import ARCHES, ARM32, ARM64, Arch
 from ..host import BUILD, REPO, run
 from . import native
@@ -83,6 +84,7 @@ def _each(sources: Iterable[Path], compiler: str, *flags: str) -> Iterator[Unit]
 def _guests() -> Iterator[Unit]:
     for arch in reversed(ARCHES):
         yield from _each(rootfs.guest_sources(arch), arch.tool("gcc"), *rootfs.guest_cflags(arch))
+    yield from _each(bench_tools.SOURCES, ARM64.tool("gcc"), *rootfs.guest_cflags(ARM64))
     yield from _from_kbuild([smp_tools.SOURCES / "swinc.c"], smp_tools.build(),
                             smp_tools.kernel_headers())
     yield from _each([smp_tools.SOURCES / "move_vcpus.c"], ARM64.tool("gcc"),

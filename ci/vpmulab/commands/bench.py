@@ -1,15 +1,29 @@
 # SPDX-License-Identifier: MIT
-"""Measure what vpmu costs."""
+"""Measure what vpmu on Xen costs, beside the bare machine, stock Xen and KVM."""
 
 import argparse
+from pathlib import Path
 
 from .. import bench_qemu, host, ppc_boards, targets
+from ..machine import Machine
+from ..overhead import chart, figures, run, table
 from .lab import positive
 
+DEFAULT_JSON = host.BUILD / "bench.json"
 
-def main() -> int:
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ci/bench", description=__doc__)
-    hosts = parser.add_subparsers(dest="host", required=True)
+    add = parser.add_argument
+    add("--cpu", default="max", metavar="MODEL", help="QEMU's CPU model (default: %(default)s)")
+    add("--no-kvm", action="store_true", help="leave out KVM")
+    add("--no-linux", action="store_true", help="leave out the Linux guest")
+    add("--json", type=Path, default=DEFAULT_JSON, metavar="FILE",
+        help="where the figures go (default: build/bench.json)")
+    add("--reuse", action="store_true", help="measure nothing, and read the figures from that file")
+    add("--markdown", action="store_true", help="print the tables in Markdown")
+    add("--chart", type=Path, metavar="FILE", help="draw the headline figures, as SVG")
+    hosts = parser.add_subparsers(dest="host", title="or measure another host")
     add = hosts.add_parser(
         "qemu", help="a guest that does not use its PMU, beside unpatched QEMU").add_argument
     # Unpatched QEMU can't boot the SPARC targets.
@@ -19,9 +33,35 @@ def main() -> int:
         help="boots of each QEMU (default: %(default)s)")
     add("--rounds", type=positive, default=5, metavar="N",
         help="times that each load runs in a boot (default: %(default)s)")
+    return parser
+
+
+def _bench_xen(options: argparse.Namespace) -> None:
+    if options.reuse:
+        results = figures.from_json(options.json.read_bytes())
+    else:
+        options.json.parent.mkdir(parents=True, exist_ok=True)
+        targets.install_packages("arm64")
+        results = run.measure(Machine(options.cpu), not options.no_kvm, not options.no_linux)
+        options.json.write_text(results.to_json())
+        host.say(f"wrote {options.json}")
+    print(table.render(results, options.markdown))
+    if options.chart:
+        options.chart.write_text(chart.render(results))
+        host.say(f"wrote {options.chart}")
+
+
+def main() -> int:
+    parser = _parser()
     options = parser.parse_args()
-    targets.install_packages(options.target)
-    bench_qemu.run(targets.BOARDS[options.target], options.runs, options.rounds)
+    if options.host == "qemu":
+        if any(getattr(options, name) != value
+               for name, value in vars(parser.parse_args([])).items() if name != "host"):
+            parser.error("the options before 'qemu' are for the benchmark of Xen")
+        targets.install_packages(options.target)
+        bench_qemu.run(targets.BOARDS[options.target], options.runs, options.rounds)
+    else:
+        _bench_xen(options)
     return 0
 
 

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: MIT
+"""The benchmark's results, and their JSON form."""
+
+import enum
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..host import LabError
+
+FORMAT_VERSION = 1
+
+
+class Column(enum.Enum):
+    """Where a figure was measured. The value is its heading, and JSON has the name."""
+
+    BARE = "Bare machine"
+    STOCK = "Stock Xen"
+    NO_PMU = "vpmu, no PMU"  # Xen has vpmu, but the domain has no counters.
+    TRAPPED = "vpmu, trapped"
+    DIRECT = "vpmu, direct"
+    KVM_VHE = "KVM, VHE"
+    KVM_NVHE = "KVM, nVHE"
+
+
+VPMU = (Column.TRAPPED, Column.DIRECT)
+KVM = (Column.KVM_VHE, Column.KVM_NVHE)
+
+# Rows by their names in JSON, which the bare-metal guest's reports use too, with their titles.
+ACCESSES = {
+    "read": "Read a counter",
+    "write": "Write a counter",
+    "select": "Select an event",
+    "stop_start": "Stop and start, 1 counter",
+    "stop_start_all": "Stop and start, 7 counters",
+}
+SAMPLES = {"sample": "One sample, 1 counter running", "sample_six": "One sample, 6 running"}
+GUEST = {**ACCESSES, **SAMPLES, "latency": "From overflow to handler",
+         "count_error": "Count error in 100 million"}
+LOADS = {"record_percent": "perf record -F 4000", "stat_percent": "perf stat, context switches"}
+SWITCHES = {"switch_0": "World switch, 0 counters", "switch_1": "World switch, 1 counter",
+            "switch_7": "World switch, 7 counters"}
+TRAPS = {
+    "hypercall": "Null hypercall",
+    "firmware_call": "PSCI call",
+    "id_register": "ID register",
+    "mmio": "Emulated MMIO",
+    "timer_interrupt": "Virtual timer interrupt",
+}
+# Each of these has a row for each number of domains: see among().
+SCALING = {**ACCESSES, "switch": "World switch", **TRAPS}
+FEW, MANY = 2, 20
+HOST = {"host_sample": "Host sample, by counter", "host_timer_sample": "Host sample, by timer"}
+STATE = {"vcpu_bytes_6": "Bytes per vCPU, 6 counters",
+         "vcpu_bytes_31": "Bytes per vCPU, 31 counters"}
+SIZES = {**STATE, "code_bytes": "Library's code, bytes", "constant_bytes": "Its constants, bytes"}
+
+
+def among(row: str, domains: int) -> str:
+    return f"{row}_among_{domains}"
+
+
+@dataclass
+class Figures:
+    """The methods that return a figure give None if it was not measured."""
+
+    cpu: str
+    software: dict[str, str] = field(default_factory=dict)  # Versions.
+    rows: dict[str, dict[Column, float]] = field(default_factory=dict)
+
+    def add(self, column: Column, values: Mapping[str, float]) -> None:
+        for row, value in values.items():
+            self.rows.setdefault(row, {})[column] = value
+
+    def get(self, row: str, column: Column) -> float | None:
+        return self.rows.get(row, {}).get(column)
+
+    def over(self, row: str, column: Column, base: Column) -> float | None:
+        return _difference(self.get(row, column), self.get(row, base))
+
+    def growth(self, row: str, column: Column) -> float | None:
+        return _difference(self.get(among(row, MANY), column), self.get(among(row, FEW), column))
+
+    def times_below_kvm(self, row: str, column: Column) -> float | None:
+        """Against KVM's cheaper mode. Of a slowdown, what the bare machine has too is left out."""
+        def cost(where: Column) -> float | None:
+            return self.over(row, where, Column.BARE) if row in LOADS else self.get(row, where)
+
+        theirs = min((value for value in map(cost, KVM) if value is not None), default=None)
+        ours = cost(column)
+        if not theirs or ours is None:
+            return None
+        return theirs / ours if ours > 0 else float("inf")
+
+    def to_json(self) -> str:
+        rows = {row: {column.name.lower(): value for column, value in values.items()}
+                for row, values in self.rows.items()}
+        return json.dumps({"version": FORMAT_VERSION, "cpu": self.cpu, "software": self.software,
+                           "figures": rows}, indent=2, sort_keys=True) + "\n"
+
+
+def from_json(text: str | bytes) -> Figures:
+    try:
+        data = json.loads(text)
+        if data["version"] != FORMAT_VERSION:
+            raise LabError(f"the figures have format {data['version']}, not {FORMAT_VERSION}")
+        return Figures(data["cpu"], dict(data["software"]), {
+            row: {Column[name.upper()]: float(value) for name, value in values.items()}
+            for row, values in data["figures"].items()})
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise LabError(f"not the JSON of ci/bench: {error!r}") from None
+
+
+def _difference(value: float | None, base: float | None) -> float | None:
+    return None if value is None or base is None else value - base

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+"""Boots guests on the host that a column stands for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import kvm, qemu, xen
+from ..console import Console
+from ..machine import Domain, Machine, Xen
+from .figures import VPMU, Column
+
+COUNTERS = 6
+KVM_MODES = {Column.KVM_VHE: kvm.Mode.VHE, Column.KVM_NVHE: kvm.Mode.NVHE}
+
+
+def vpmu_columns(machine: Machine) -> list[Column]:
+    """Direct mode needs fine-grained traps, which only one of QEMU's models has."""
+    return list(VPMU) if machine.cpu == "max" else [Column.TRAPPED]
+
+
+def kvm_columns(machine: Machine) -> list[Column]:
+    return [column for column, mode in KVM_MODES.items() if mode in kvm.modes(machine)]
+
+
+def on_xen(column: Column, guests: Sequence[Domain]) -> Xen:
+    build = xen.build(xen.Variant.STOCK if column is Column.STOCK else xen.Variant.VPMU)
+    return Xen(build.image, domus=[
+        replace(guest, counters=COUNTERS if column in VPMU else None,
+                direct=column is Column.DIRECT) for guest in guests])
+
+
+def boot(column: Column, guest: Domain, machine: Machine) -> tuple[Console, int]:
+    """Run one guest. Its lines are on the console under the domain id that is returned."""
+    if column is Column.BARE:
+        return qemu.boot(guest, machine), 0
+    if column in KVM_MODES:
+        return kvm.boot(guest, KVM_MODES[column], machine), 0
+    return qemu.boot(on_xen(column, [guest]), machine), 1

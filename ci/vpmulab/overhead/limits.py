@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""The project's goals for its overhead, and how the figures stand against them."""
+
+import operator
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .figures import FEW, GUEST, MANY, SCALING, SIZES, STATE, SWITCHES, TRAPS, VPMU, Column, Figures
+
+AT_MOST, AT_LEAST, UNDER = "at most", "at least", "under"
+RELATIONS = {AT_MOST: operator.le, AT_LEAST: operator.ge, UNDER: operator.lt}
+
+COSTS = {
+    Column.TRAPPED: {"read": 80, "write": 120, "select": 160, "stop_start": 240,
+                     "stop_start_all": 240, "sample": 1600, "sample_six": 1600},
+    Column.DIRECT: {"read": 1, "write": 1, "sample": 1100, "sample_six": 1100},
+}
+TIMES_BELOW_KVM = {"read": 30, "sample": 20}
+OVER_STOCK = {"switch_0": 20, "switch_7": 350}
+TRAP_OVER_STOCK = 10
+RECORD_TIMES_BELOW_KVM = 10
+STATE_BYTES = 1536
+CODE_BYTES = 48 * 1024
+ROUNDING = 1  # A switch's mean has a fraction, which the scheduler's accounting moves.
+
+
+class Verdict(NamedTuple):
+    what: str
+    figure: float | None
+    relation: str
+    limit: int
+
+    @property
+    def outcome(self) -> str:
+        if self.figure is None:
+            return "not measured"
+        return "met" if RELATIONS[self.relation](self.figure, self.limit) else "MISSED"
+
+
+def judge(figures: Figures) -> Iterator[Verdict]:
+    for column, limits in COSTS.items():
+        for row, limit in limits.items():
+            yield Verdict(_name(GUEST[row], column), figures.get(row, column), AT_MOST, limit)
+    for row, limit in TIMES_BELOW_KVM.items():
+        yield Verdict(_name(f"{GUEST[row]}, times below KVM", Column.TRAPPED),
+                      figures.times_below_kvm(row, Column.TRAPPED), AT_LEAST, limit)
+    for column in VPMU:
+        yield Verdict(_name("perf record's added slowdown, times below KVM", column),
+                      figures.times_below_kvm("record_percent", column), AT_LEAST,
+                      RECORD_TIMES_BELOW_KVM)
+    for column in (Column.NO_PMU, *VPMU):
+        yield from _against_xen(figures, column)
+    for row, limit in {**dict.fromkeys(STATE, STATE_BYTES), "code_bytes": CODE_BYTES}.items():
+        yield Verdict(SIZES[row], figures.get(row, Column.TRAPPED), UNDER, limit)
+
+
+def _against_xen(figures: Figures, column: Column) -> Iterator[Verdict]:
+    for row in ["switch_0"] if column is Column.NO_PMU else OVER_STOCK:
+        yield Verdict(_name(f"{SWITCHES[row]}, over stock Xen", column),
+                      figures.over(row, column, Column.STOCK), AT_MOST, OVER_STOCK[row])
+    yield Verdict(_name("Other traps, the most over stock Xen", column),
+                  _most([figures.over(row, column, Column.STOCK) for row in TRAPS]), AT_MOST,
+                  TRAP_OVER_STOCK)
+    yield Verdict(_name(f"Most growth from {FEW} to {MANY} domains", column),
+                  _most([figures.growth(row, column) for row in SCALING]), AT_MOST, ROUNDING)
+
+
+def _most(values: list[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def _name(title: str, column: Column) -> str:
+    return f"{title} ({column.value.removeprefix('vpmu, ')})"

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+"""Takes every measurement in turn."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from .. import kvm, rootfs, xen
+from ..arch import ARM64
+from ..host import LabError, run, say
+from ..machine import Machine
+from . import costs, hosts, loads, sizes
+from .figures import Column, Figures
+
+
+class Job(NamedTuple):
+    what: str
+    column: Column
+    measure: Callable[[], Mapping[str, float]]
+
+
+def measure(machine: Machine, with_kvm: bool, with_linux: bool) -> Figures:
+    figures = Figures(machine.cpu, _versions(with_kvm, with_linux))
+    jobs = list(_jobs(machine, with_kvm, with_linux))
+    for number, job in enumerate(jobs, start=1):
+        name = f"{job.what} ({job.column.value})"
+        say(f"measuring {number} of {len(jobs)}: {name}")
+        try:
+            figures.add(job.column, job.measure())
+        except LabError as error:
+            raise LabError(f"{name}: {error}") from None
+    return figures
+
+
+def _versions(with_kvm: bool, with_linux: bool) -> dict[str, str]:
+    changes = (xen.source() / "debian/changelog").read_text()
+    software = {"QEMU": run("qemu-system-aarch64", "--version").split()[3],
+                "Xen": re.findall(r"\((.*?)\)", changes)[0]}
+    if with_kvm:
+        software["KVM's Linux"] = kvm.kernel().name.removeprefix("vmlinuz-")
+    if with_linux:
+        software["guest's Linux"] = rootfs.kernel(ARM64).name.removeprefix("vmlinuz-")
+    return software
+
+
+def _jobs(machine: Machine, with_kvm: bool, with_linux: bool) -> Iterator[Job]:
+    vpmu = hosts.vpmu_columns(machine)
+    columns = [Column.BARE, *vpmu, *(hosts.kvm_columns(machine) if with_kvm else [])]
+    for column in columns:
+        yield Job("accesses and samples", column, partial(costs.guest, column, machine))
+    for column in [Column.STOCK, Column.NO_PMU, *vpmu]:
+        yield Job("switches and traps", column, partial(costs.xen_work, column, machine))
+    yield Job("host samples", Column.TRAPPED, partial(costs.host_sample, machine))
+    yield Job("sizes", Column.TRAPPED, sizes.measure)
+    for column in columns if with_linux else []:
+        yield Job("Linux", column, partial(loads.measure, column, machine))

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: MIT
+"""The figures as tables, in plain text or in Markdown."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from . import limits
+from .figures import (FEW, GUEST, HOST, KVM, LOADS, MANY, SCALING, SIZES, SWITCHES, TRAPS, VPMU,
+                      Column, Figures, among)
+
+CAVEAT = "These are instruction counts under emulation, not cycles on hardware."
+RATIOS = ("A ratio is to KVM's cheaper mode. For a slowdown, it is of what each adds to the bare"
+          " machine's.")
+
+Cell = Callable[[str], str]  # From a row's name; empty if there is no figure.
+Table = Sequence[Sequence[str]]  # Its first line has the headings.
+
+
+def number(row: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.2f}%" if row in LOADS else f"{value:,.0f}"
+
+
+def render(figures: Figures, markdown: bool = False) -> str:
+    software = ", ".join(f"{name} {version}" for name, version in figures.software.items())
+    sides = {column.value: _plain(figures, column) for column in (Column.BARE, *VPMU, *KVM)}
+    sides |= {f"KVM/{column.name.lower()}": _ratio(figures, column) for column in VPMU}
+    on_xen = (Column.STOCK, Column.NO_PMU, *VPMU)
+    tables = [
+        _section("Instructions", GUEST, sides),
+        _section("Slowdown of Linux", LOADS, sides),
+        _section("Instructions, and over stock", {**SWITCHES, **TRAPS},
+                 {column.value: _over_stock(figures, column) for column in on_xen}),
+        _section(f"With {FEW} and with {MANY} domains", SCALING,
+                 {column.value: _scaled(figures, column) for column in on_xen}),
+        _section("The host", {**HOST, **SIZES}, {"vpmu": _plain(figures, Column.TRAPPED)}),
+        _goals(figures)]
+    return "\n\n".join([f"CPU: {figures.cpu}. {software}.",
+                        *map(_markdown if markdown else _aligned, filter(None, tables)),
+                        f"{RATIOS}\n{CAVEAT}"])
+
+
+def _plain(figures: Figures, column: Column) -> Cell:
+    return lambda row: number(row, figures.get(row, column))
+
+
+def _ratio(figures: Figures, column: Column) -> Cell:
+    def cell(row: str) -> str:
+        ratio = figures.times_below_kvm(row, column)
+        return "" if ratio is None else f"{ratio:,.1f}x"
+
+    return cell
+
+
+def _over_stock(figures: Figures, column: Column) -> Cell:
+    def cell(row: str) -> str:
+        extra = None if column is Column.STOCK else figures.over(row, column, Column.STOCK)
+        cost = number(row, figures.get(row, column))
+        return cost if extra is None else f"{cost} ({extra:+,.0f})"
+
+    return cell
+
+
+def _scaled(figures: Figures, column: Column) -> Cell:
+    def cell(row: str) -> str:
+        both = (number(row, figures.get(among(row, domains), column)) for domains in (FEW, MANY))
+        return " / ".join(filter(None, both))
+
+    return cell
+
+
+def _section(heading: str, titles: Mapping[str, str], columns: Mapping[str, Cell]) -> Table:
+    """Rows and columns that have no figure are left out."""
+    shown = {name: cell for name, cell in columns.items() if any(map(cell, titles))}
+    lines = [[title, *cells] for row, title in titles.items()
+             if any(cells := [cell(row) for cell in shown.values()])]
+    return [[heading, *shown], *lines] if lines else []
+
+
+def _goals(figures: Figures) -> Table:
+    return [["Goal", "Limit", "Measured", "Outcome"], *(
+        [verdict.what, f"{verdict.relation} {verdict.limit:,}",
+         "" if verdict.figure is None else f"{verdict.figure:,.2f}".removesuffix(".00"),
+         verdict.outcome] for verdict in limits.judge(figures))]
+
+
+def _aligned(lines: Table) -> str:
+    first, *widths = (max(map(len, cells)) for cells in zip(*lines))
+    return "\n".join("  ".join([title.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+                     for title, *cells in lines)
+
+
+def _markdown(lines: Table) -> str:
+    headings, *body = (f"| {' | '.join(line)} |" for line in lines)
+    return "\n".join([headings, "|---|" + "--:|" * (len(lines[0]) - 1), *body])
