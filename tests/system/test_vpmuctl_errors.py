@@ -100,7 +100,7 @@ def metadata_steps():
         "damaged": set_metadata("db", "<assignment version='1'><count>4</count></assignment>")
         + "; attempt vpmuctl assign db --counters 2",
         "start with damage": "attempt virsh start db",
-        "newer": set_metadata("db", "<assignment version='2'><direct/></assignment>")
+        "newer": set_metadata("db", "<assignment version='99'><direct/></assignment>")
         + "; attempt vpmuctl release db",
         "list with newer": "vpmuctl list --json",
         "forced": "vpmuctl release db --force",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The C API on Arm, apart from trapped accesses and the host's own measurements.
-#include "arm/pmu.hpp"
+#include "arm/handles.hpp"
 #include "core/vcpu_api.inc"
 
 using namespace vpmu::arm;
@@ -33,6 +33,20 @@ uint32_t vpmu_arm_id_dfr0(const vpmu_arm_host* host, uint32_t value) {
 vpmu_status vpmu_arm_check_policy(const vpmu_arm_host* host, const vpmu_policy* policy) {
   return check(*policy, limits(*host));
 }
+
+vpmu_status vpmu_arm_check_direct(const vpmu_arm_host* host, const vpmu_policy* policy) {
+  return check_direct(*host, *policy);
+}
+
+vpmu_status vpmu_arm_vcpu_set_direct(vpmu_vcpu* vcpu, bool direct) {
+  const vpmu_status status = direct ? check_direct(vcpu->host(), vcpu->policy()) : VPMU_OK;
+  if (status == VPMU_OK) {
+    vcpu->set_direct(direct);
+  }
+  return status;
+}
+
+bool vpmu_arm_vcpu_dormant(const vpmu_vcpu* vcpu) { return vcpu->dormant(); }
 
 vpmu_status vpmu_arm_vcpu_init(vpmu_vcpu* vcpu, const vpmu_arm_host* host,
                                const vpmu_policy* policy) {

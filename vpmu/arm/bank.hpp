@@ -12,6 +12,7 @@ namespace vpmu::arm {
 struct Bank {
   static constexpr unsigned kWidth = 32;
   static constexpr Mask kDedicated = bit(kCycleCounter);
+  static constexpr Mask kFixed = kDedicated;
 
   // Built from the two levels alone, so none of a guest's filter bits can reach the hardware.
   // With EL3, P and U are set and only inverted for Non-secure state, which leaves out EL3 and
@@ -85,9 +86,10 @@ struct Bank {
   }
 
   static uint64_t read(unsigned slot) {
-    if (slot == kCycleCounter) {
-      return vpmu_port_read(VPMU_ARM_PMCCNTR);
-    }
+    return slot == kCycleCounter ? vpmu_port_read(VPMU_ARM_PMCCNTR) : read_events(slot);
+  }
+
+  static uint64_t read_events(unsigned slot) {
     select(slot);
     return vpmu_port_read(VPMU_ARM_PMXEVCNTR);
   }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // AArch32's accesses: MRC and MCR, and for the cycle counter MRRC and MCRR.
-#include "arm/trap.hpp"
+#include "arm/dispatch.hpp"
 
 using namespace vpmu::arm;
 

@@ -17,6 +17,7 @@ constexpr uint8_t kV2 = VPMU_ARM_PMUV2;  // Out of order, but below all of the r
 constexpr uint8_t kV3p1 = 4;             // 16-bit event numbers
 constexpr uint8_t kV3p4 = 5;             // PMMIR
 constexpr uint8_t kV3p5 = 6;             // 64-bit event counters
+constexpr uint8_t kV3p9 = 9;             // Registers that need FEAT_FGT2 to trap
 constexpr uint8_t kImplementationDefined = 15;
 }  // namespace version
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The C API on Arm for the host's own measurements.
-#include "arm/pmu.hpp"
+#include "arm/handles.hpp"
 #include "core/measure_api.inc"
 
 using namespace vpmu::arm;
@@ -34,5 +34,5 @@ vpmu_status vpmu_arm_check_sampling(const vpmu_arm_host* host, const vpmu_sampli
 
 bool vpmu_vcpu_leaves_room(const vpmu_vcpu* vcpu, uint32_t event) {
   const Mask able = counter_mask(vcpu->host().counters) & Bank::host_slots_for(event);
-  return (able & ~vcpu->core().counters().last_slots()) != 0;
+  return !vcpu->direct() && (able & ~vcpu->core().counters().last_slots()) != 0;
 }

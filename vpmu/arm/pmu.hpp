@@ -13,10 +13,10 @@ class Pmu : public InPlace {
  public:
   Pmu(const vpmu_arm_host& host, const vpmu_policy& policy, Estimate* estimates)
       : core_(estimates),
+        event_counter_mask_(ones(host.guest_version >= version::kV3p5 ? 64 : 32)),
         host_(&host),
         present_(counter_mask(policy.counters)),
         numbered_(is_v2(host) ? 0 : present_),
-        event_counter_mask_(ones(host.guest_version >= version::kV3p5 ? 64 : 32)),
         user_enable_kept_(is_v2(host) ? userenr::kEN : userenr::kAll) {
     set_policy(policy);
     reset();
@@ -26,7 +26,6 @@ class Pmu : public InPlace {
   const Vcpu<Bank>& core() const { return core_; }
   const vpmu_arm_host& host() const { return *host_; }
   const vpmu_policy& policy() const { return *policy_; }
-  PolicyLimits policy_limits() const { return limits(*host_); }
   Mask present() const { return present_; }
   // The counters with registers of their own in c14.
   Mask numbered() const { return numbered_; }
@@ -51,6 +50,9 @@ class Pmu : public InPlace {
     selected_ = 0;
     user_enable_ = 0;
   }
+
+  // EL0's accesses must trap, if it may make any.
+  bool dormant() const { return core_.dormant() && user_enable_ == 0; }
 
   unsigned load(Cpu<Bank>& cpu) {
     if (user_enable_ != 0) {
@@ -176,6 +178,45 @@ class Pmu : public InPlace {
     }
   }
 
+  // The commonest accesses. Each returns false, having done nothing, if it would need more than
+  // the slots. `index` is not the cycle counter.
+  bool read_plain(size_t index, uint64_t& value) {
+    if (!counters().plain(index)) [[unlikely]] {
+      return false;
+    }
+    const unsigned slot = counters().slot(index);
+    if (has(Bank::overflowed(), slot)) [[unlikely]] {
+      return false;
+    }
+    value = counters().join(index, Bank::read_events(slot)) & event_counter_mask_;
+    return true;
+  }
+
+  bool write_type_plain(size_t index, uint32_t value) {
+    const uint32_t type = value & host_->type_kept;
+    if (!counters().plain(index) || source_of(index, type::kEvent.get(type)) != Source::kHardware)
+        [[unlikely]] {
+      return false;
+    }
+    types_[index] = type;
+    counters().reselect_plain(index, config_for(type));
+    return true;
+  }
+
+  bool write_control_plain(uint32_t value) {
+    if (!counters().attached()) [[unlikely]] {
+      return false;
+    }
+    const uint32_t changed = (control_ ^ value) & host_->pmcr_kept;
+    if (changed > pmcr::kE || (value & (pmcr::kP | pmcr::kC)) != 0 || !counters().quiet())
+        [[unlikely]] {
+      return false;
+    }
+    control_ ^= changed;
+    counters().set_running((control_ & pmcr::kE) != 0);
+    return true;
+  }
+
   uint64_t read_counter(unsigned index) {
     return index == kCycleCounter ? read_cycles() & ones(is_v2(*host_) ? 32 : 64)
                                   : read_events(index);
@@ -195,12 +236,13 @@ class Pmu : public InPlace {
            (number == event::kChain && policy_->filter == VPMU_FILTER_ALLOW);
   }
 
+ protected:
+  GuestCounters<Bank>& counters() { return core_.counters(); }
+
  private:
   static constexpr Register kSavedRegisters[] = {Register::kEnableSet, Register::kOverflowSet,
                                                  Register::kInterruptSet, Register::kSelect,
                                                  Register::kUserEnable};
-
-  GuestCounters<Bank>& counters() { return core_.counters(); }
 
   uint64_t read_events(unsigned index) { return counters().read(index) & event_counter_mask_; }
   void write_events(unsigned index, uint64_t value) {
@@ -230,8 +272,7 @@ class Pmu : public InPlace {
     reselect(index);
   }
 
-  Source source_of(unsigned index) const {
-    const unsigned number = event_of(index);
+  Source source_of(unsigned index, unsigned number) const {
     if (!allowed(number)) {
       return Source::kNothing;
     }
@@ -241,11 +282,13 @@ class Pmu : public InPlace {
     return number == event::kSoftwareIncrement ? Source::kSoftware : Source::kHardware;
   }
 
+  Config config_for(uint32_t type) const {
+    return Bank::config(type::kEvent.get(type), type::counts_kernel(type), type::counts_user(type),
+                        host_->core.has_el3);
+  }
+
   void reselect(unsigned index) {
-    const uint32_t type = types_[index];
-    counters().select(index, source_of(index),
-                      Bank::config(type::kEvent.get(type), type::counts_kernel(type),
-                                   type::counts_user(type), host_->core.has_el3));
+    counters().select(index, source_of(index, event_of(index)), config_for(types_[index]));
   }
 
   [[gnu::noinline]] void reselect_all() {
@@ -317,12 +360,12 @@ class Pmu : public InPlace {
   }
 
   Vcpu<Bank> core_;
+  uint64_t event_counter_mask_;
   const vpmu_arm_host* host_;
   const vpmu_policy* policy_ = nullptr;
   Mask present_;
   Mask numbered_;
   uint32_t control_ = 0;  // PMCR as it reads.
-  uint64_t event_counter_mask_;
   uint64_t cycles_written_ = 0;
   uint32_t types_[VPMU_MAX_COUNTERS] = {};
   uint8_t selected_ = 0;
@@ -331,25 +374,3 @@ class Pmu : public InPlace {
 };
 
 }  // namespace vpmu::arm
-
-// The C API's handles.
-struct vpmu_vcpu : vpmu::arm::Pmu {
-  using Pmu::Pmu;
-};
-
-struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
-  explicit vpmu_cpu(const vpmu_arm_host& host)
-      : Cpu(vpmu::arm::counter_mask(host.counters)), host(&host) {}
-
-  static constexpr unsigned kCycles = vpmu::arm::event::kCycles;
-  static constexpr unsigned kInstructions = vpmu::arm::event::kInstructions;
-
-  uint64_t clock_hz() const { return host->core.clock_hz; }
-  bool can_count(unsigned event) const { return vpmu::arm::has_event(*host, event); }
-  vpmu::Config config(unsigned event, unsigned modes) const {
-    return vpmu::arm::Bank::host_config(event, modes, host->core.has_el3);
-  }
-  static void turn_off() { vpmu::arm::Bank::turn_off(); }
-
-  const vpmu_arm_host* host;
-};

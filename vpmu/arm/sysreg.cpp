@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // AArch64's accesses: MRS and MSR.
-#include "arm/trap.hpp"
+#include "arm/dispatch.hpp"
 
 using namespace vpmu::arm;
 
@@ -21,4 +21,12 @@ struct SystemRegisters {
 
 unsigned vpmu_arm_sysreg(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
   return dispatch<SystemRegisters>(vcpu, syndrome, user, value);
+}
+
+unsigned vpmu_arm_sysreg_el1(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value) {
+  return from_kernel<SystemRegisters>(vcpu, syndrome, value);
+}
+
+[[gnu::flatten]] unsigned vpmu_arm_overflow(vpmu_vcpu* vcpu) {
+  return vcpu->overflow_pending() ? vcpu->interrupt() : VPMU_ARM_NOT_PMU;
 }

@@ -17,6 +17,8 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   0 && Bank::kWidth < 64;
   // Virtual counters that have a slot of their own: they never rotate or use up a share.
   Mask{Bank::kDedicated};
+  // Those of them whose slot has their number, and serves no other of a guest's counters.
+  Mask{Bank::kFixed};
   // The slots that can serve a guest's counter.
   Mask{bank.slots_for(index, config)};
   // The slots that can serve one of the host's, and what its configuration becomes on each.

@@ -15,6 +15,14 @@ constexpr Mask with(Mask set, unsigned index, bool member) {
   return member ? set | bit(index) : set & ~bit(index);
 }
 
+constexpr unsigned size(Mask set) {
+  unsigned members = 0;
+  for (; set != 0; set &= set - 1) {
+    ++members;
+  }
+  return members;
+}
+
 // `set` is not empty.
 constexpr unsigned lowest(Mask set) { return static_cast<unsigned>(__builtin_ctz(set)); }
 constexpr unsigned highest(Mask set) { return 31 - static_cast<unsigned>(__builtin_clz(set)); }
@@ -36,6 +44,13 @@ struct Each {
   constexpr unsigned operator*() const { return lowest(rest); }
   constexpr void operator++() { rest &= rest - 1; }
 };
+
+// Tells the compiler what it can't work out.
+constexpr void assume(bool fact) {
+  if (!fact) {
+    __builtin_unreachable();
+  }
+}
 
 // Bits `high` down to `low` of a register, as the manuals write them.
 struct Field {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <stddef.h>
+
 #include "core/bank.hpp"
 #include "core/reload.hpp"
 
@@ -13,20 +15,23 @@ class CounterFile {
  public:
   Mask loaded() const { return loaded_; }
   Mask slots() const { return slots_; }
-  unsigned slot(unsigned index) const { return counters_[index].slot; }
+  unsigned slot(size_t index) const { return counters_[index].slot; }
   Config config(unsigned index) const { return counters_[index].config; }
 
   uint64_t read(Bank& bank, unsigned index) const {
-    const Counter& counter = counters_[index];
-    return has(loaded_, index) ? reload::join(counter.value, bank.read(counter.slot), Bank::kWidth)
-                               : counter.value;
+    return has(loaded_, index) ? join(index, bank.read(slot(index))) : counters_[index].value();
+  }
+
+  // The value of a loaded counter whose slot holds `reading`.
+  uint64_t join(size_t index, uint64_t reading) const {
+    return reload::join(counters_[index].high, reading, Bank::kWidth);
   }
 
   void write(Bank& bank, unsigned index, uint64_t value) {
     Counter& counter = counters_[index];
-    counter.value = value;
+    counter.set(value);
     if (has(loaded_, index)) {
-      bank.write(counter.slot, reload::physical(value, Bank::kWidth));
+      bank.write(counter.slot, counter.low);
     }
   }
 
@@ -44,6 +49,13 @@ class CounterFile {
     return true;
   }
 
+  // The counter is loaded, on a slot that can count this.
+  void reconfigure(Bank& bank, size_t index, Config config) {
+    Counter& counter = counters_[index];
+    counter.config = config;
+    bank.configure(counter.slot, config);
+  }
+
   void set_wrap_bits(unsigned index, unsigned bits) {
     counters_[index].wrap_bits = static_cast<uint8_t>(bits);
   }
@@ -51,14 +63,17 @@ class CounterFile {
   // Counts in software, on a counter that is not loaded. Returns how often it overflowed.
   uint64_t add(unsigned index, uint64_t events) {
     Counter& counter = counters_[index];
-    return reload::advance(counter.value, events, counter.wrap_bits);
+    uint64_t value = counter.value();
+    const uint64_t overflows = reload::advance(value, events, counter.wrap_bits);
+    counter.set(value);
+    return overflows;
   }
 
   // The slot is stopped, and stays so until the owner starts it.
   void load(Bank& bank, unsigned index, unsigned slot) {
     Counter& counter = counters_[index];
     counter.slot = static_cast<uint8_t>(slot);
-    bank.load(slot, counter.config, reload::physical(counter.value, Bank::kWidth));
+    bank.load(slot, counter.config, counter.low);
     loaded_ |= bit(index);
     slots_ |= bit(slot);
   }
@@ -66,9 +81,27 @@ class CounterFile {
   void unload(Bank& bank, unsigned index) {
     Counter& counter = counters_[index];
     bank.stop(bit(counter.slot));
-    counter.value = reload::join(counter.value, bank.read(counter.slot), Bank::kWidth);
+    counter.low = bank.read(counter.slot);
     loaded_ &= ~bit(index);
     slots_ &= ~bit(counter.slot);
+  }
+
+  // Each counter remembers its slot, for load_again().
+  void unload_all(Bank& bank) {
+    if (slots_ != 0) {
+      bank.stop(slots_);
+    }
+    for_each(loaded_, [&](Counter& counter, unsigned slot) { counter.low = bank.read(slot); });
+    loaded_ = slots_ = 0;
+  }
+
+  // Undoes unload_all(), before which loaded() was `counters` and slots() was `slots`.
+  void load_again(Bank& bank, Mask counters, Mask slots) {
+    for_each(counters, [&](const Counter& counter, unsigned slot) {
+      bank.load(slot, counter.config, counter.low);
+    });
+    loaded_ = counters;
+    slots_ = slots;
   }
 
   bool overflow_pending(Bank& bank) const {
@@ -83,7 +116,7 @@ class CounterFile {
     for (const unsigned index : Each{loaded_}) {
       Counter& counter = counters_[index];
       if (has(pending, counter.slot)) {
-        counter.value = reload::brink(counter.value, Bank::kWidth);
+        counter.set(reload::brink(counter.value(), Bank::kWidth));
         overflowed = with(overflowed, index, add(index, 1) != 0);
         // A slot with more bits than kWidth overflows again only once those are rewritten.
         write(bank, index, read(bank, index));
@@ -94,15 +127,39 @@ class CounterFile {
 
  private:
   struct Counter {
-    uint64_t value = 0;  // While loaded, the low kWidth bits are stale.
+    uint64_t value() const { return reload::join(high, low, Bank::kWidth); }
+    void set(uint64_t value) {
+      low = reload::physical(value, Bank::kWidth);
+      high = value >> Bank::kWidth;
+    }
+
+    uint64_t low : Bank::kWidth = 0;  // Stale while loaded.
+    uint64_t high : 64 - Bank::kWidth = 0;
     Config config = 0;
     uint8_t slot = 0;
     uint8_t wrap_bits = 64;
   };
 
-  Counter counters_[kSize];
+  // A bank may reach its fixed slots in another way, so the loop over the rest leaves them out.
+  template <class Visit>
+  void for_each(Mask counters, Visit visit) {
+    for (const size_t index : Each{counters & ~Bank::kFixed}) {
+      Counter& counter = counters_[index];
+      for (const unsigned fixed : Each{Bank::kFixed}) {
+        assume(counter.slot != fixed);
+      }
+      visit(counter, counter.slot);
+    }
+    for (const unsigned index : Each{Bank::kFixed}) {
+      if (has(counters, index)) {
+        visit(counters_[index], index);
+      }
+    }
+  }
+
   Mask loaded_ = 0;
   Mask slots_ = 0;
+  Counter counters_[kSize];
 };
 
 }  // namespace vpmu

@@ -35,6 +35,7 @@ class GuestCounters {
     rotating_ = physical < counters ? static_cast<Mask>(ones(counters)) & ~Bank::kDedicated : 0;
     rotation_ = Rotation(physical, clock_hz);
     counting_time_ = {};
+    parked_ = 0;
     peak_held_ = 0;
     for (unsigned index = 0; index < counters; ++index) {
       new (&estimates_[index]) Estimate;
@@ -43,19 +44,36 @@ class GuestCounters {
 
   void attach(Cpu<Bank>& cpu) {
     cpu_ = &cpu;
-    place();
-    update_clocks();
+    if (parked_ != active_ || rotating_ != 0 || (last_slots_ & ~cpu.slots()) != 0) [[unlikely]] {
+      place();
+      update_clocks();
+    } else if (parked_ != 0) {
+      cpu.set_guest_slots(last_slots_);
+      file_.load_again(bank_, parked_, last_slots_);
+      plain_ = parked_;
+      if (counting()) {
+        bank_.start(last_slots_);
+      }
+    }
   }
 
   void detach() {
     collect();
     Cpu<Bank>& cpu = *cpu_;
-    last_slots_ = file_.slots();
     cpu_ = nullptr;
-    update_clocks();
-    place();
+    last_slots_ = file_.slots();
+    if (rotating_ != 0) [[unlikely]] {
+      update_clocks();
+      place();
+    }
+    parked_ = file_.loaded();
+    plain_ = 0;
+    file_.unload_all(bank_);
     cpu.set_guest_slots(0);
   }
+
+  // For a model that gives `count` counters to the guest itself, and so never attaches these.
+  void note_held(unsigned count) { peak_held_ = static_cast<uint8_t>(count); }
 
   bool attached() const { return cpu_ != nullptr; }
   Mask slots() const { return file_.slots(); }
@@ -64,13 +82,22 @@ class GuestCounters {
 
   // Takes in the slots' overflows. It comes first whenever the guest has run since the last call.
   void collect() {
-    if (file_.overflow_pending(bank_)) [[unlikely]] {
+    if (overflow_pending()) [[unlikely]] {
       take_overflows();
     }
   }
 
+  bool overflow_pending() { return file_.overflow_pending(bank_); }
+
+  bool rotates() const { return rotating_ != 0; }
+
   // Nothing to collect and nothing to estimate: what nearly every trap finds.
-  bool quiet() { return rotating_ == 0 && !file_.overflow_pending(bank_); }
+  bool quiet() { return rotating_ == 0 && !overflow_pending(); }
+
+  // On a slot, and not rotating: its value is join() of that slot's, unless that has overflowed.
+  bool plain(size_t index) const { return has(plain_, index); }
+  unsigned slot(size_t index) const { return file_.slot(index); }
+  uint64_t join(size_t index, uint64_t reading) const { return file_.join(index, reading); }
 
   uint64_t read(unsigned index) {
     if (has(rotating_, index)) [[unlikely]] {
@@ -92,6 +119,7 @@ class GuestCounters {
       account(index);
       estimates_[index].forget_rate();
     }
+    parked_ = 0;
     software_ = with(software_, index, source == Source::kSoftware);
     chained_ = with(chained_, index, source == Source::kChain);
     const bool hardware = source == Source::kHardware;
@@ -100,6 +128,9 @@ class GuestCounters {
       replace(index, hardware);
     }
   }
+
+  // select() of another hardware event for a plain() counter, which any slot could count.
+  void reselect_plain(size_t index, Config config) { file_.reconfigure(bank_, index, config); }
 
   void set_wrap_bits(unsigned index, unsigned bits) { file_.set_wrap_bits(index, bits); }
 
@@ -191,7 +222,7 @@ class GuestCounters {
 
   [[gnu::noinline]] void replace(unsigned index, bool hardware) {
     if (hardware && has(file_.loaded(), index)) {
-      unload(index);
+      file_.unload(bank_, index);
     }
     hardware_ = with(hardware_, index, hardware);
     place();
@@ -206,7 +237,7 @@ class GuestCounters {
     }
     active_ = active;
     for (const unsigned index : Each{file_.loaded() & ~chosen}) {
-      unload(index);
+      file_.unload(bank_, index);
     }
     if (const Mask entering = chosen & ~file_.loaded(); entering != 0) {
       for (const unsigned index : Each{entering}) {
@@ -215,7 +246,10 @@ class GuestCounters {
       if (counting()) {
         bank_.start(file_.slots());
       }
+      const auto held = static_cast<uint8_t>(size(file_.loaded() & ~Bank::kDedicated));
+      peak_held_ = held > peak_held_ ? held : peak_held_;
     }
+    plain_ = file_.loaded() & ~rotating_;
     if (attached()) {
       cpu_->set_guest_slots(file_.slots());
     }
@@ -232,16 +266,6 @@ class GuestCounters {
       cpu_->set_guest_slots(file_.slots() | bit(slot));
     }
     file_.load(bank_, index, slot);
-    if (!has(Bank::kDedicated, index) && ++held_ > peak_held_) {
-      peak_held_ = held_;
-    }
-  }
-
-  void unload(unsigned index) {
-    file_.unload(bank_, index);
-    if (!has(Bank::kDedicated, index)) {
-      --held_;
-    }
   }
 
   // Narrows `wanted` to the counters whose turn it is, and closes the books of any that change.
@@ -284,11 +308,12 @@ class GuestCounters {
   Mask chained_ = 0;
   Mask active_ = 0;    // hardware_ & enabled_, as of the last place().
   Mask rotating_ = 0;  // The counters that the policy lets rotate.
+  Mask plain_ = 0;     // The loaded ones that do not rotate.
+  Mask parked_ = 0;    // Off the CPU: those that can go back on last_slots_.
   Mask last_slots_ = 0;
   bool running_ = false;
   bool stopped_ = false;
   bool deadline_moved_ = false;
-  uint8_t held_ = 0;
   uint8_t peak_held_ = 0;
 
   Rotation rotation_;

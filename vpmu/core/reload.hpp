@@ -13,9 +13,9 @@ namespace vpmu::reload {
 // What a physical counter of `width` bits is loaded with.
 constexpr uint64_t physical(uint64_t value, unsigned width) { return value & ones(width); }
 
-// The whole value, given what the physical counter reads now.
-constexpr uint64_t join(uint64_t value, uint64_t reading, unsigned width) {
-  return (value & ~ones(width)) | physical(reading, width);
+// The whole value, from the bits in memory and what the physical counter reads now.
+constexpr uint64_t join(uint64_t high, uint64_t reading, unsigned width) {
+  return high << width | physical(reading, width);
 }
 
 // The value one event before its physical counter overflowed.

@@ -38,6 +38,10 @@ const char* vpmu_status_text(vpmu_status status) {
       return "the snapshot is from a later version of vpmu";
     case VPMU_ERROR_SNAPSHOT_OTHER_PMU:
       return "the snapshot is of a different PMU";
+    case VPMU_ERROR_NO_DIRECT_MODE:
+      return "direct mode needs fine-grained traps and PMUv3p5 to PMUv3p8";
+    case VPMU_ERROR_DIRECT_SHARE:
+      return "direct mode needs at least one event counter, and no rotation";
   }
   return "unknown error";
 }

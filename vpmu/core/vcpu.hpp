@@ -30,25 +30,33 @@ class Vcpu {
 
   bool line() const { return line_.high(); }
 
-  unsigned load(Cpu<Bank>& cpu) {
-    if (line_.in_debt()) {
-      line_.resume(Bank::now());
-    }
-    line_.forget_timer();
-    may_wake_ = true;
-    counters_.attach(cpu);
-    return settle() | (deadline() != 0 ? VPMU_WORK_TIMER : 0);
+  // Whether it could run without being loaded, until it next touches its registers.
+  bool dormant() const {
+    return counters_.enabled() == 0 && !wants_line() && !line() && !line_.in_debt();
   }
 
-  // The line is left for the next load, since only then can the port reach the guest's
-  // interrupt controller. An idle guest that is owed an interrupt gets a deadline to wake at.
+  unsigned load(Cpu<Bank>& cpu) {
+    counters_.attach(cpu);
+    return resume();
+  }
+
   unsigned unload(bool idle) {
     counters_.detach();
-    if (line_.in_debt()) {
-      line_.suspend(Bank::now(), !idle);
-    }
+    return suspend(idle);
+  }
+
+  // The part of load() that is not the counters'.
+  unsigned resume() {
+    line_.forget_timer();
+    may_wake_ = true;
+    return timeless() ? settle() : resume_clocks();
+  }
+
+  // The same of unload(). The line is left for the next load, since only then can the port reach
+  // the guest's interrupt controller. An idle guest that is owed an interrupt gets a deadline.
+  unsigned suspend(bool idle) {
     may_wake_ = idle;
-    return deadline() != 0 ? VPMU_WORK_TIMER : 0;
+    return timeless() ? 0 : suspend_clocks(idle);
   }
 
   unsigned interrupt() {
@@ -97,6 +105,23 @@ class Vcpu {
     return (counters_.overflowed() & interrupts_enabled_) != 0 && counters_.running();
   }
 
+  // It has no deadline, and nothing that depends on how long it is away.
+  bool timeless() const {
+    return !line_.in_debt() && !counters_.rotates() &&
+           (counters_.overflowed() & interrupts_enabled_) == 0;
+  }
+
+  [[gnu::noinline]] unsigned resume_clocks() {
+    line_.resume(Bank::now());
+    const unsigned work = settle();
+    return work | (deadline() != 0 ? VPMU_WORK_TIMER : 0);
+  }
+
+  [[gnu::noinline]] unsigned suspend_clocks(bool idle) {
+    line_.suspend(Bank::now(), !idle);
+    return deadline() != 0 ? VPMU_WORK_TIMER : 0;
+  }
+
   [[gnu::noinline]] unsigned find_work() {
     unsigned work = 0;
     if (counters_.deadline_moved()) {
@@ -112,9 +137,9 @@ class Vcpu {
 
   GuestCounters<Bank> counters_;
   Line line_;
-  uint64_t traps_ = 0;
   Mask interrupts_enabled_ = 0;
   bool may_wake_ = true;
+  uint64_t traps_ = 0;
 };
 
 }  // namespace vpmu

@@ -27,12 +27,18 @@ bool vpmu_vcpu_line(const vpmu_vcpu* vcpu) { return vcpu->core().line(); }
 unsigned vpmu_vcpu_resample(vpmu_vcpu* vcpu) { return vcpu->core().resample(); }
 uint64_t vpmu_vcpu_deadline(const vpmu_vcpu* vcpu) { return vcpu->core().deadline(); }
 unsigned vpmu_vcpu_timer(vpmu_vcpu* vcpu) { return vcpu->timer(); }
-unsigned vpmu_vcpu_load(vpmu_vcpu* vcpu, vpmu_cpu* cpu) { return vcpu->load(*cpu); }
-unsigned vpmu_vcpu_unload(vpmu_vcpu* vcpu, bool idle) { return vcpu->unload(idle); }
 void vpmu_vcpu_reset(vpmu_vcpu* vcpu) { vcpu->reset(); }
 
+[[gnu::flatten]] unsigned vpmu_vcpu_load(vpmu_vcpu* vcpu, vpmu_cpu* cpu) {
+  return vcpu->load(*cpu);
+}
+
+[[gnu::flatten]] unsigned vpmu_vcpu_unload(vpmu_vcpu* vcpu, bool idle) {
+  return vcpu->unload(idle);
+}
+
 vpmu_status vpmu_vcpu_set_policy(vpmu_vcpu* vcpu, const vpmu_policy* policy) {
-  const vpmu_status status = check(*policy, vcpu->policy_limits());
+  const vpmu_status status = vcpu->check_policy(*policy);
   if (status != VPMU_OK) {
     return status;
   }

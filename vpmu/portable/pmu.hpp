@@ -39,8 +39,11 @@ class Pmu : public InPlace {
   const Vcpu<Bank>& core() const { return core_; }
   const vpmu_bank& bank() const { return *bank_; }
   const vpmu_policy& policy() const { return *policy_; }
-  PolicyLimits policy_limits() const { return limits(*bank_, count_); }
   Mask present() const { return bit(count_) - 1; }
+
+  vpmu_status check_policy(const vpmu_policy& policy) const {
+    return check(policy, limits(*bank_, count_));
+  }
 
   void set_policy(const vpmu_policy& policy) {
     policy_ = &policy;

@@ -14,12 +14,17 @@ obj-y += usage.o
 obj-y += vcpu.o
 obj-y += watch.o
 obj-$(CONFIG_ARM_64) += arm64/absent.o
+obj-$(CONFIG_ARM_64) += arm64/direct.o
 obj-$(CONFIG_ARM_64) += arm64/sysreg.o
 obj-y += $(ARCH)/fastpath.o
 obj-y += library.o
 
-library-y := arm/api.o arm/cp15.o arm/measure.o arm/stack32.o core/status.o
-library-$(CONFIG_ARM_64) += arm/stack.o arm/sysreg.o
+# What the fast path calls.  These come first, so that the linker keeps their
+# copies of inline functions.
+fast-$(CONFIG_ARM_64) := arm/sysreg.o
+fast-y += arm/cp15.o
+library-y := $(fast-y) arm/api.o arm/measure.o arm/stack32.o core/status.o
+library-$(CONFIG_ARM_64) += arm/stack.o
 library-objs := $(addprefix lib/,$(library-y))
 targets += $(library-objs)
 
@@ -35,6 +40,14 @@ library-flags += $(filter -m%,$(XEN_CFLAGS))
 library-flags += $(if $(CONFIG_ARM_32),-mno-unaligned-access)
 library-flags += -I$(srcdir)/lib -I$(srcdir)/lib/include -I$(srcdir)/$(ARCH)
 
+ifeq ($(CONFIG_ARM_64),y)
+# arm64/fastpath.S does not save these.
+spared-registers := 8 9 10 11 12 13 14 15 17 18
+fast-objs := $(addprefix $(obj)/lib/,$(fast-y))
+$(fast-objs): private library-flags += $(addprefix -ffixed-x,$(spared-registers))
+check-spared = $(SHELL) $(srcdir)/arm64/check-spared $(NM) $(OBJDUMP) "$(spared-registers)" $(fast-objs) &&
+endif
+
 quiet_cmd_cxx_o_cpp = CXX     $@
 cmd_cxx_o_cpp = $(CXX) -MMD -MP -MF $(depfile) $(library-flags) -c $< -o $@
 
@@ -42,7 +55,8 @@ $(obj)/lib/%.o: $(src)/lib/%.cpp FORCE
 	$(call if_changed_dep,cxx_o_cpp)
 
 quiet_cmd_library = LD      $@
-cmd_library = $(SHELL) $(srcdir)/lib/check-freestanding $(NM) $(OBJDUMP) $(real-prereqs) && \
+cmd_library = $(check-spared) \
+              $(SHELL) $(srcdir)/lib/check-freestanding $(NM) $(OBJDUMP) $(real-prereqs) && \
               $(LD) $(XEN_LDFLAGS) -r --force-group-allocation -T $(srcdir)/library.lds \
               -o $@ $(real-prereqs)
 

@@ -7,12 +7,6 @@
 
 #include "private.h"
 
-struct assignment {
-    struct list_head list;
-    xen_domain_handle_t uuid;
-    struct vpmu_policy policy;
-};
-
 static LIST_HEAD(assignments);
 static unsigned int nr_assignments;
 
@@ -21,9 +15,9 @@ static int compare(const xen_domain_handle_t a, const xen_domain_handle_t b)
     return memcmp(a, b, sizeof(xen_domain_handle_t));
 }
 
-static struct assignment *find(const xen_domain_handle_t uuid)
+static struct vpmu_assignment *find(const xen_domain_handle_t uuid)
 {
-    struct assignment *a;
+    struct vpmu_assignment *a;
 
     list_for_each_entry (a, &assignments, list)
         if ( compare(a->uuid, uuid) == 0 )
@@ -32,36 +26,30 @@ static struct assignment *find(const xen_domain_handle_t uuid)
     return NULL;
 }
 
-const struct vpmu_policy *vpmu_assignment_get(const xen_domain_handle_t uuid)
+const struct vpmu_assignment *
+vpmu_assignment_get(const xen_domain_handle_t uuid)
 {
-    const struct assignment *a = find(uuid);
-
-    return a ? &a->policy : NULL;
+    return find(uuid);
 }
 
-/* Moves @uuid on to the next one above it that has an assignment. */
-const struct vpmu_policy *vpmu_assignment_next(xen_domain_handle_t uuid)
+const struct vpmu_assignment *
+vpmu_assignment_next(const xen_domain_handle_t uuid)
 {
-    const struct assignment *a, *next = NULL;
+    const struct vpmu_assignment *a, *next = NULL;
 
     list_for_each_entry (a, &assignments, list)
         if ( compare(a->uuid, uuid) > 0 &&
              (!next || compare(a->uuid, next->uuid) < 0) )
             next = a;
 
-    if ( !next )
-        return NULL;
-
-    memcpy(uuid, next->uuid, sizeof(next->uuid));
-
-    return &next->policy;
+    return next;
 }
 
 int vpmu_assignment_set(const xen_domain_handle_t uuid,
-                        const struct vpmu_policy *policy)
+                        const struct vpmu_policy *policy, bool direct)
 {
     static const xen_domain_handle_t nil;
-    struct assignment *a = find(uuid);
+    struct vpmu_assignment *a = find(uuid);
 
     /* Every domain that was not given a UUID has this one. */
     if ( compare(uuid, nil) == 0 )
@@ -72,7 +60,7 @@ int vpmu_assignment_set(const xen_domain_handle_t uuid,
         if ( nr_assignments == XEN_VPMU_MAX_ASSIGNMENTS )
             return -ENOSPC;
 
-        a = xzalloc(struct assignment);
+        a = xzalloc(struct vpmu_assignment);
         if ( !a )
             return -ENOMEM;
 
@@ -82,13 +70,14 @@ int vpmu_assignment_set(const xen_domain_handle_t uuid,
     }
 
     a->policy = *policy;
+    a->direct = direct;
 
     return 0;
 }
 
 int vpmu_assignment_clear(const xen_domain_handle_t uuid)
 {
-    struct assignment *a = find(uuid);
+    struct vpmu_assignment *a = find(uuid);
 
     if ( !a )
         return -ENOENT;

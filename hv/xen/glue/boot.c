@@ -31,7 +31,7 @@ static void __init refuse(const struct domain *d, const char *request,
 }
 
 static void __init grant(struct domain *d, const char *request,
-                         uint64_t counters)
+                         uint64_t counters, bool direct)
 {
     const struct vpmu_policy policy = {.counters = counters,
                                        .physical = counters};
@@ -48,7 +48,10 @@ static void __init grant(struct domain *d, const char *request,
         return refuse(d, request, cause);
     }
 
-    rc = vpmu_domain_enable(d, &policy);
+    if ( direct && vpmu_check_direct(&policy) != VPMU_OK )
+        return refuse(d, request, vpmu_status_text(vpmu_check_direct(&policy)));
+
+    rc = vpmu_domain_enable(d, &policy, direct);
     if ( rc )
         return refuse(d, request,
                       rc == -EBUSY ? "its PPI is taken" : "out of memory");
@@ -61,19 +64,22 @@ void __init vpmu_dom0_create(struct domain *d)
     char request[sizeof("dom0_vpmu=") + sizeof(opt_dom0_vpmu)];
     uint64_t counters;
     const char *end;
+    bool direct;
 
     if ( !dom0_vpmu_given )
         return;
 
     snprintf(request, sizeof(request), "dom0_vpmu=%s", opt_dom0_vpmu);
     counters = simple_strtoull(opt_dom0_vpmu, &end, 0);
+    direct = strcasecmp(end, ",direct") == 0;
 
     /* The length limit keeps a huge number from wrapping round to a valid one.
      */
-    if ( !isdigit(opt_dom0_vpmu[0]) || *end || end - opt_dom0_vpmu > 10 )
+    if ( !isdigit(opt_dom0_vpmu[0]) || (*end && !direct) ||
+         end - opt_dom0_vpmu > 10 )
         refuse(d, request, "not a number of counters");
     else
-        grant(d, request, counters);
+        grant(d, request, counters, direct);
 }
 
 void __init vpmu_domU_create(struct domain *d,
@@ -91,5 +97,6 @@ void __init vpmu_domU_create(struct domain *d,
 
     snprintf(request, sizeof(request), "vpmu-counters = <%u>",
              be32_to_cpup(cell));
-    grant(d, request, be32_to_cpup(cell));
+    grant(d, request, be32_to_cpup(cell),
+          dt_property_read_bool(node, "vpmu-direct"));
 }

@@ -28,7 +28,7 @@ bool vpmu_break_begin(struct domain *d)
 
     spin_lock(&watch->lock);
 
-    needed = armed(watch);
+    needed = d->arch.may_break = armed(watch);
     if ( needed )
     {
         uint64_t after = watch->breakpoint.after;
@@ -120,6 +120,7 @@ static int set_break(struct domain *d, const struct xen_vpmu_break *arg)
     watch->breakpoint.event = arg->event;
     watch->breakpoint.modes = arg->modes;
     watch->breakpoint.state = XEN_VPMU_BREAK_ARMED;
+    d->arch.may_break = true;
     spin_unlock_irq(&watch->lock);
 
     vpmu_watch_sync(NULL);

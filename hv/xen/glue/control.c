@@ -44,6 +44,8 @@ int vpmu_errno(enum vpmu_status status)
     case VPMU_ERROR_NO_SUCH_COUNTER:
     case VPMU_ERROR_BAD_PERIOD:
         return -ERANGE;
+    case VPMU_ERROR_NO_DIRECT_MODE:
+        return -EOPNOTSUPP;
     default:
         return -EINVAL;
     }
@@ -98,13 +100,15 @@ static int import_policy(struct vpmu_policy *to,
     return vpmu_errno(vpmu_arm_check_policy(vpmu_host, to));
 }
 
-static int export_policy(struct xen_vpmu_policy *to,
-                         const struct vpmu_policy *from)
+static int export_assignment(struct xen_vpmu_assignment *to,
+                             const struct vpmu_assignment *from)
 {
     if ( !from )
         return -ENOENT;
 
-    memcpy(to, from, sizeof(*to));
+    memcpy(to->uuid, from->uuid, sizeof(to->uuid));
+    memcpy(&to->policy, &from->policy, sizeof(to->policy));
+    to->mode = from->direct ? XEN_VPMU_MODE_DIRECT : XEN_VPMU_MODE_TRAPPED;
 
     return 0;
 }
@@ -132,6 +136,8 @@ void vpmu_resume_vcpu(struct vcpu *v)
 
 static void get_info(struct xen_vpmu_info *info)
 {
+    static const struct vpmu_policy least = {.counters = 1, .physical = 1};
+
     *info = (struct xen_vpmu_info){
         .pmceid = {vpmu_host->pmceid[0], vpmu_host->pmceid[1]},
         .midr = vpmu_host->core.midr,
@@ -142,14 +148,20 @@ static void get_info(struct xen_vpmu_info *info)
         .guest_version = vpmu_host->guest_version,
         .host_version = vpmu_host->core.pmu_version,
     };
+
+    if ( vpmu_check_direct(&least) == VPMU_OK )
+        info->features |= XEN_VPMU_FEATURE_DIRECT;
 }
 
-static int set_assignment(const struct xen_vpmu_assignment *arg)
+static int set_assignment(const struct xen_vpmu_assignment *arg, bool direct)
 {
     struct vpmu_policy policy;
+    int rc = import_policy(&policy, &arg->policy);
 
-    return import_policy(&policy, &arg->policy)
-               ?: vpmu_assignment_set(arg->uuid, &policy);
+    if ( !rc && direct )
+        rc = vpmu_errno(vpmu_check_direct(&policy));
+
+    return rc ?: vpmu_assignment_set(arg->uuid, &policy, direct);
 }
 
 static int next_domain(struct xen_vpmu_domain *arg)
@@ -166,7 +178,9 @@ static int next_domain(struct xen_vpmu_domain *arg)
     {
         arg->state =
             vpmu->released ? XEN_VPMU_STATE_RELEASED : XEN_VPMU_STATE_ACTIVE;
-        export_policy(&arg->policy, &vpmu->policy);
+        memcpy(&arg->policy, &vpmu->policy, sizeof(arg->policy));
+        if ( vpmu_is_direct(d) )
+            arg->mode = XEN_VPMU_MODE_DIRECT;
     }
 
     rcu_unlock_domain(d);
@@ -203,7 +217,8 @@ static int set_domain(struct domain *d, const struct xen_vpmu_domain *arg)
     if ( rc )
         return rc;
 
-    if ( policy.counters != d->arch.vpmu->policy.counters )
+    if ( policy.counters != d->arch.vpmu->policy.counters ||
+         (vpmu_is_direct(d) && vpmu_check_direct(&policy) != VPMU_OK) )
         return -EBUSY;
 
     apply_policy(d, &policy, false);
@@ -321,18 +336,20 @@ static int dispatch(struct xen_vpmu_op *op)
         return 0;
 
     case XEN_VPMU_set_assignment:
-        return set_assignment(assignment);
+    case XEN_VPMU_set_direct_assignment:
+        return set_assignment(assignment,
+                              op->cmd == XEN_VPMU_set_direct_assignment);
 
     case XEN_VPMU_clear_assignment:
         return vpmu_assignment_clear(assignment->uuid);
 
     case XEN_VPMU_get_assignment:
-        return export_policy(&assignment->policy,
-                             vpmu_assignment_get(assignment->uuid));
+        return export_assignment(assignment,
+                                 vpmu_assignment_get(assignment->uuid));
 
     case XEN_VPMU_next_assignment:
-        return export_policy(&assignment->policy,
-                             vpmu_assignment_next(assignment->uuid));
+        return export_assignment(assignment,
+                                 vpmu_assignment_next(assignment->uuid));
 
     case XEN_VPMU_next_domain:
         return next_domain(&op->u.domain);

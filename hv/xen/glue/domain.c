@@ -7,7 +7,8 @@
 
 #include "private.h"
 
-int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy)
+int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy,
+                       bool direct)
 {
     struct domain_vpmu *vpmu = xzalloc(struct domain_vpmu);
 
@@ -21,6 +22,7 @@ int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy)
     }
 
     vpmu->policy = *policy;
+    vpmu->direct = direct;
     d->arch.vpmu = vpmu;
 
     return 0;
@@ -29,14 +31,15 @@ int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy)
 int vpmu_domain_create(struct domain *d,
                        const struct xen_domctl_createdomain *config)
 {
-    const struct vpmu_policy *assigned = vpmu_assignment_get(config->handle);
+    const struct vpmu_assignment *assigned =
+        vpmu_assignment_get(config->handle);
     int rc = vpmu_watch_create(d);
 
     if ( rc )
         return rc;
 
     if ( assigned )
-        return vpmu_domain_enable(d, assigned);
+        return vpmu_domain_enable(d, &assigned->policy, assigned->direct);
 
     /*
      * Without the virtual PMU this flag hands over the hardware, which would
@@ -47,7 +50,7 @@ int vpmu_domain_create(struct domain *d,
         const struct vpmu_policy all = {.counters = vpmu_host->counters,
                                         .physical = vpmu_host->counters};
 
-        return vpmu_domain_enable(d, &all);
+        return vpmu_domain_enable(d, &all, false);
     }
 
     return 0;

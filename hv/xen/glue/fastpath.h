@@ -22,6 +22,7 @@
 
 /* Zero in EL0t and in AArch32's User mode, and in no other. */
 #define SPSR_MODE_BITS 0xf
+#define SPSR_EL1_BIT   2 /* From AArch64. */
 
 /* The two parts of PSR_IT_MASK, each of which fits in an instruction. */
 #define PSR_IT_HIGH 0x06000000

@@ -38,6 +38,12 @@ static struct vpmu_arm_core this_core(void)
     };
 }
 
+enum vpmu_status vpmu_check_direct(const struct vpmu_policy *policy)
+{
+    return vpmu_direct_supported() ? vpmu_arm_check_direct(vpmu_host, policy)
+                                   : VPMU_ERROR_NO_DIRECT_MODE;
+}
+
 unsigned int vpmu_model(const struct domain *d)
 {
     /* In AArch32, only PMSELR reaches the counters that the CPU lacks. */

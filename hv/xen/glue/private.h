@@ -18,6 +18,7 @@
 struct domain_vpmu {
     struct vpmu_policy policy;
     bool released;
+    bool direct; /* As it was assigned; see vpmu_is_direct(). */
 };
 
 /*
@@ -29,6 +30,8 @@ struct vcpu_vpmu {
     struct timer timer;
     unsigned int deferred_work; /* From the fast path, for do_trap_vpmu(). */
     bool loaded;
+    bool own_traps; /* It may need either of the next two. */
+    bool direct;
 
     /* For arm64/absent.c. */
     bool exceeds_cpu;
@@ -58,6 +61,9 @@ extern const struct vpmu_arm_host *vpmu_host;
 extern const char *vpmu_absence;
 extern uint64_t vpmu_cycles_hz;
 
+/* Whether a domain can run in direct mode with @policy on this host. */
+enum vpmu_status vpmu_check_direct(const struct vpmu_policy *policy);
+
 /* NULL on a CPU whose PMU cannot be used. */
 DECLARE_PER_CPU(struct vpmu_cpu *, vpmu_cpu);
 
@@ -71,23 +77,36 @@ void vpmu_irq_release_local(void);
 
 /* domain.c */
 
-int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy);
+int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy,
+                       bool direct);
+
+/* Fine-grained traps do not apply to a kernel in AArch32. */
+static inline bool vpmu_is_direct(const struct domain *d)
+{
+    return d->arch.vpmu->direct && is_64bit_domain(d);
+}
 
 /* vcpu.c */
-
-/* The guest's half of the context switch.  Interrupts are masked. */
-void vpmu_load(struct vcpu *v);
-void vpmu_unload(struct vcpu *v);
 
 /* @work is a set of VPMU_WORK_*.  Interrupts are masked. */
 void vpmu_do_work(struct vcpu *v, unsigned int work);
 
 /* assignment.c, all under the domctl lock once the system is up */
 
-const struct vpmu_policy *vpmu_assignment_get(const xen_domain_handle_t uuid);
-const struct vpmu_policy *vpmu_assignment_next(xen_domain_handle_t uuid);
+struct vpmu_assignment {
+    struct list_head list;
+    xen_domain_handle_t uuid;
+    struct vpmu_policy policy;
+    bool direct;
+};
+
+const struct vpmu_assignment *
+vpmu_assignment_get(const xen_domain_handle_t uuid);
+/* The one with the lowest UUID above @uuid. */
+const struct vpmu_assignment *
+vpmu_assignment_next(const xen_domain_handle_t uuid);
 int vpmu_assignment_set(const xen_domain_handle_t uuid,
-                        const struct vpmu_policy *policy);
+                        const struct vpmu_policy *policy, bool direct);
 int vpmu_assignment_clear(const xen_domain_handle_t uuid);
 
 /* control.c */
@@ -103,19 +122,13 @@ int vpmu_errno(enum vpmu_status status);
 
 /* watch.c */
 
-/* What follows every domain on and off its CPUs, apart from breakpoints. */
+/* The bits of vpmu_watches. */
 #define WATCH_USAGE   0
 #define WATCH_SAMPLER 1
-extern unsigned long vpmu_watches;
-
-/* The domain whose measurements are running on this CPU, or NULL. */
-DECLARE_PER_CPU(struct domain *, vpmu_watched);
 
 int vpmu_watch_create(struct domain *d);
 
 /* On the CPU concerned, with interrupts masked. */
-void vpmu_watch_begin(struct domain *d);
-void vpmu_watch_end(void);
 void vpmu_watch_again(void);
 
 /* Brings totals and changes to or from @d's running vCPUs; NULL for all. */
@@ -164,6 +177,12 @@ void vpmu_absent_follow_vector(struct vcpu *v);
 void vpmu_absent_load(const struct vcpu_vpmu *vpmu);
 void vpmu_absent_unload(void);
 
+/* arm64/direct.c */
+
+bool vpmu_direct_supported(void);
+void vpmu_direct_enter(const struct vcpu *v);
+void vpmu_direct_leave(const struct vcpu *v);
+
 /* arm64/sysreg.c */
 
 /* Returns false, having changed nothing, unless it carries out the access. */
@@ -176,6 +195,10 @@ void vpmu_forward_exception(struct cpu_user_regs *regs, union hsr hsr);
 /* PMUv2 reaches its counters through PMSELR alone, which always traps. */
 static inline void vpmu_absent_load(const struct vcpu_vpmu *vpmu) {}
 static inline void vpmu_absent_unload(void) {}
+
+#define vpmu_direct_supported() false
+static inline void vpmu_direct_enter(const struct vcpu *v) {}
+static inline void vpmu_direct_leave(const struct vcpu *v) {}
 
 #define vpmu_forward_exception inject_undef_exception
 
@@ -192,11 +215,6 @@ unsigned int vpmu_attempt(struct cpu_user_regs *regs, union hsr hsr,
 /* Raises the exception for a refusal.  Returns whether it was the PMU's. */
 bool vpmu_finish(struct cpu_user_regs *regs, union hsr hsr,
                  unsigned int result);
-
-/* Anything but the kernel's read is left to Xen, which refuses it. */
-bool vpmu_emulate_id(struct cpu_user_regs *regs, union hsr hsr, int reg,
-                     bool read, uint64_t value);
-uint32_t vpmu_id_dfr0(void);
 
 /* Called from fastpath.S and entry.S. */
 bool vpmu_fast_work(unsigned int work);

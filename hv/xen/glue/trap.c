@@ -17,6 +17,8 @@ static unsigned int attempt(struct cpu_user_regs *regs, const union hsr hsr,
     unsigned int result;
 
     local_irq_save(flags);
+    if ( !v->arch.vpmu_awake )
+        vpmu_load(v);
     result =
         access(v->arch.vpmu->state, hsr.bits, regs_mode_is_user(regs), value);
     vpmu_do_work(v, result);
@@ -51,23 +53,6 @@ bool vpmu_finish(struct cpu_user_regs *regs, const union hsr hsr,
     return result != VPMU_ARM_NOT_PMU;
 }
 
-bool vpmu_emulate_id(struct cpu_user_regs *regs, const union hsr hsr, int reg,
-                     bool read, uint64_t value)
-{
-    if ( !read || regs_mode_is_user(regs) )
-        return false;
-
-    set_user_reg(regs, reg, value);
-    advance_pc(regs, hsr);
-
-    return true;
-}
-
-uint32_t vpmu_id_dfr0(void)
-{
-    return vpmu_arm_id_dfr0(vpmu_host, guest_cpuinfo.dbg32.bits[0]);
-}
-
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
 {
     const struct hsr_cp32 cp32 = hsr.cp32;
@@ -75,8 +60,19 @@ bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
     if ( !current->arch.vpmu )
         return false;
 
-    if ( (hsr.bits & HSR_CP32_REGS_MASK) == (HSR_CPREG32(ID_DFR0)) )
-        return vpmu_emulate_id(regs, hsr, cp32.reg, cp32.read, vpmu_id_dfr0());
+    /* Any other access to it is left to Xen, which refuses it. */
+    if ( (hsr.bits & HSR_CP32_REGS_MASK) == (HSR_CPREG32(ID_DFR0)) &&
+         cp32.read && !regs_mode_is_user(regs) )
+    {
+        set_user_reg(regs, cp32.reg,
+                     vpmu_arm_id_dfr0(vpmu_host, guest_cpuinfo.dbg32.bits[0]));
+        advance_pc(regs, hsr);
+        return true;
+    }
+
+    /* Only the PMU's own registers may wake it. */
+    if ( cp32.crn != 9 && (cp32.crn != 14 || cp32.crm < 8) )
+        return false;
 
     return vpmu_finish(
         regs, hsr,
@@ -89,7 +85,7 @@ bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
     unsigned int result;
     uint64_t value;
 
-    if ( !current->arch.vpmu )
+    if ( !current->arch.vpmu || cp64.crm != 9 )
         return false;
 
     value = (uint64_t)get_user_reg(regs, cp64.reg2) << 32 |
@@ -106,8 +102,8 @@ bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, const union hsr hsr)
 }
 
 /*
- * Does the work that an access on the fast path has left, and returns true, if
- * that needs nothing of the exit path.  The guest's registers are not in
+ * Does the work that the fast path has left, and returns true, if that needs
+ * nothing of the exit path.  The guest's registers are not in
  * guest_cpu_user_regs() here, and the vGIC has not read the list registers.
  */
 bool vpmu_fast_work(unsigned int work)
@@ -121,11 +117,9 @@ bool vpmu_fast_work(unsigned int work)
     BUILD_BUG_ON(offsetof(struct cpu_user_regs, sp) != 31 * sizeof(uint64_t));
 #endif
 
-    if ( work == VPMU_WORK_LINE && !vpmu_vcpu_line(v->arch.vpmu->state) )
-    {
-        vgic_set_ppi_level(v, GUEST_VPMU_PPI, false);
-        return true;
-    }
+    if ( likely(work == VPMU_WORK_LINE) )
+        return vgic_set_ppi_level(v, GUEST_VPMU_PPI,
+                                  vpmu_vcpu_line(v->arch.vpmu->state));
 
     v->arch.vpmu->deferred_work |= work;
 

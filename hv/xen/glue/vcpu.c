@@ -21,7 +21,7 @@ static void set_vcpu_timer(struct vcpu_vpmu *vpmu)
               ticks_to_ns(max(deadline, boot_count) - boot_count) + 1);
 }
 
-void vpmu_do_work(struct vcpu *v, unsigned int work)
+noinline void vpmu_do_work(struct vcpu *v, unsigned int work)
 {
     if ( work & VPMU_WORK_LINE )
         vgic_set_ppi_level(v, GUEST_VPMU_PPI,
@@ -83,11 +83,11 @@ int vpmu_vcpu_create(struct vcpu *v)
     init_timer(&vpmu->timer, vcpu_timer_expired, v, smp_processor_id());
     v->arch.vpmu = vpmu;
 
-    /* This opens the fast path, which does not follow the guest's vectors. */
+    /* The first load finds out whether it can be left dormant. */
+    v->arch.vpmu_awake = true;
     vpmu->exceeds_cpu = IS_ENABLED(CONFIG_ARM_64) &&
                         domain->policy.counters > vpmu_host->counters;
-    if ( !vpmu->exceeds_cpu )
-        v->arch.cpu_info->vpmu = vpmu->state;
+    vpmu->own_traps = vpmu->exceeds_cpu || domain->direct;
 
     return 0;
 }
@@ -101,6 +101,15 @@ void vpmu_vcpu_destroy(struct vcpu *v)
     XFREE(v->arch.vpmu);
 }
 
+static noinline void unload_traps(struct vcpu *v)
+{
+    if ( v->arch.vpmu->vector )
+        vpmu_absent_unload();
+
+    if ( v->arch.vpmu->direct )
+        vpmu_direct_leave(v);
+}
+
 void vpmu_unload(struct vcpu *v)
 {
     struct vcpu_vpmu *vpmu = v->arch.vpmu;
@@ -110,45 +119,63 @@ void vpmu_unload(struct vcpu *v)
         return;
 
     vpmu->loaded = false;
-    if ( unlikely(vpmu->vector) )
-        vpmu_absent_unload();
+    v->arch.cpu_info->vpmu = NULL;
+    if ( unlikely(vpmu->own_traps) )
+        unload_traps(v);
 
     work = vpmu_vcpu_unload(vpmu->state, v->pause_flags & VPF_blocked);
-    if ( work || timer_is_active(&vpmu->timer) )
+    if ( unlikely(work || timer_is_active(&vpmu->timer)) )
         set_vcpu_timer(vpmu);
+
+    /* A dormant PMU stays unloaded until the guest's next access. */
+    if ( vpmu_arm_vcpu_dormant(vpmu->state) && !vpmu->exceeds_cpu )
+        v->arch.vpmu_awake = false;
+}
+
+static void load_state(struct vcpu *v, struct vpmu_cpu *cpu)
+{
+    unsigned int work = vpmu_vcpu_load(v->arch.vpmu->state, cpu);
+
+    if ( unlikely(work) )
+        vpmu_do_work(v, work);
+}
+
+static noinline void load_with_traps(struct vcpu *v, struct vpmu_cpu *cpu)
+{
+    struct vcpu_vpmu *vpmu = v->arch.vpmu;
+
+    /* The toolstack sets a domain's width after it has created the vCPUs. */
+    vpmu->direct = vpmu_is_direct(v->domain);
+    if ( vpmu_arm_vcpu_set_direct(vpmu->state, vpmu->direct) )
+        vpmu->direct = false;
+
+    if ( vpmu->direct )
+        vpmu_direct_enter(v);
+
+    /* The fast path does not follow the guest's vectors. */
+    if ( vpmu->exceeds_cpu )
+        v->arch.cpu_info->vpmu = NULL;
+
+    if ( vpmu->vector )
+        vpmu_absent_load(vpmu);
+
+    load_state(v, cpu);
 }
 
 void vpmu_load(struct vcpu *v)
 {
     struct vcpu_vpmu *vpmu = v->arch.vpmu;
+    struct vpmu_cpu *cpu = this_cpu(vpmu_cpu);
 
-    if ( !vpmu || !this_cpu(vpmu_cpu) )
+    if ( !vpmu || !cpu )
         return;
 
-    vpmu->loaded = true;
-    if ( unlikely(vpmu->vector) )
-        vpmu_absent_load(vpmu);
-
-    vpmu_do_work(v, vpmu_vcpu_load(vpmu->state, this_cpu(vpmu_cpu)));
-}
-
-void vpmu_ctxt_switch_from(struct vcpu *v)
-{
-    if ( unlikely(this_cpu(vpmu_watched)) )
-        vpmu_watch_end();
-
-    vpmu_unload(v);
-}
-
-void vpmu_ctxt_switch_to(struct vcpu *v)
-{
-    const struct domain_watch *watch = v->domain->arch.watch;
-
-    vpmu_load(v);
-
-    if ( unlikely(vpmu_watches ||
-                  (watch && watch->breakpoint.state == XEN_VPMU_BREAK_ARMED)) )
-        vpmu_watch_begin(v->domain);
+    v->arch.vpmu_awake = vpmu->loaded = true;
+    v->arch.cpu_info->vpmu = vpmu->state;
+    if ( unlikely(vpmu->own_traps) )
+        load_with_traps(v, cpu);
+    else
+        load_state(v, cpu);
 }
 
 /*

@@ -29,8 +29,35 @@ void vpmu_vcpu_destroy(struct vcpu *v);
 /* @v is either current or paused. */
 void vpmu_vcpu_power_off(struct vcpu *v);
 
-void vpmu_ctxt_switch_from(struct vcpu *v);
-void vpmu_ctxt_switch_to(struct vcpu *v);
+/* What follows every domain on and off its CPUs, apart from breakpoints. */
+extern unsigned long vpmu_watches;
+
+/* The domain whose measurements are running on this CPU, or NULL. */
+DECLARE_PER_CPU(struct domain *, vpmu_watched);
+
+/* Each on the CPU concerned, with interrupts masked. */
+void vpmu_load(struct vcpu *v);
+void vpmu_unload(struct vcpu *v);
+void vpmu_watch_begin(struct domain *d);
+void vpmu_watch_end(void);
+
+static inline void vpmu_ctxt_switch_from(struct vcpu *v)
+{
+    if ( unlikely(this_cpu(vpmu_watched)) )
+        vpmu_watch_end();
+
+    if ( v->arch.vpmu_awake )
+        vpmu_unload(v);
+}
+
+static inline void vpmu_ctxt_switch_to(struct vcpu *v)
+{
+    if ( v->arch.vpmu_awake )
+        vpmu_load(v);
+
+    if ( unlikely(vpmu_watches | v->domain->arch.may_break) )
+        vpmu_watch_begin(v->domain);
+}
 
 /* The EL1 physical timer has fired, and has been turned off. */
 void vpmu_timer_interrupt(const struct cpu_user_regs *regs);
@@ -43,6 +70,10 @@ bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, union hsr hsr);
 #ifdef CONFIG_ARM_64
+/* ID_AA64DFR0_EL1 and ID_DFR0_EL1 for @v, from what other guests are shown. */
+uint64_t vpmu_id_aa64dfr0_el1(const struct vcpu *v, uint64_t value);
+uint64_t vpmu_id_dfr0_el1(const struct vcpu *v, uint64_t value);
+
 bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
 #else
 #define vpmu_debug_exception(regs, hsr) false
@@ -78,6 +109,8 @@ static inline void vpmu_ctxt_switch_from(struct vcpu *v) {}
 static inline void vpmu_ctxt_switch_to(struct vcpu *v) {}
 static inline void vpmu_timer_interrupt(const struct cpu_user_regs *regs) {}
 
+#define vpmu_id_aa64dfr0_el1(v, value)  (value)
+#define vpmu_id_dfr0_el1(v, value)      (value)
 #define vpmu_resample(v)                false
 #define vpmu_emulate_sysreg(regs, hsr)  false
 #define vpmu_emulate_cp15_32(regs, hsr) false

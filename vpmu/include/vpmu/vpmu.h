@@ -30,7 +30,7 @@ extern "C" {
 #define VPMU_MUST_CHECK __attribute__((__warn_unused_result__))
 
 /* Rises when something is added.  What is here keeps its meaning and layout. */
-#define VPMU_API_VERSION 3
+#define VPMU_API_VERSION 4
 unsigned vpmu_api_version(void);
 
 enum vpmu_status {
@@ -50,6 +50,8 @@ enum vpmu_status {
   VPMU_ERROR_SNAPSHOT_DAMAGED,
   VPMU_ERROR_SNAPSHOT_NEWER,
   VPMU_ERROR_SNAPSHOT_OTHER_PMU,
+  VPMU_ERROR_NO_DIRECT_MODE,
+  VPMU_ERROR_DIRECT_SHARE,
 };
 
 /* The cause, as a phrase for a log line. */
@@ -321,6 +323,28 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_arm_vcpu_init(struct vpmu_vcpu* vcpu,
                                                     const struct vpmu_arm_host* host,
                                                     const struct vpmu_policy* policy);
 
+/*
+ * Whether a vCPU that is not loaded has nothing to count or to signal.  The port
+ * may then run it as it is, and load it before its next trapped access.
+ */
+bool vpmu_arm_vcpu_dormant(const struct vpmu_vcpu* vcpu);
+
+/*
+ * Direct mode, for an AArch64 guest on a CPU with FEAT_FGT.  A loaded vCPU holds
+ * the whole PMU.  While it does, the port clears MDCR_EL2.TPM and TPMCR, sets
+ * HPMN to policy->counters, and puts these two in HDFGRTR_EL2 and HDFGWTR_EL2.
+ * Any access that traps is served as usual.
+ */
+/* PMEVTYPER<n>, PMCCFILTR, PMINTEN, PMCEID<n> */
+#define VPMU_ARM_DIRECT_READ_TRAPS (1ULL << 13 | 1ULL << 14 | 1ULL << 17 | 1ULL << 58)
+/* PMEVTYPER<n>, PMCCFILTR, PMINTEN, PMOVS, PMCR */
+#define VPMU_ARM_DIRECT_WRITE_TRAPS (1ULL << 13 | 1ULL << 14 | 1ULL << 17 | 1ULL << 18 | 1ULL << 21)
+
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_check_direct(const struct vpmu_arm_host* host,
+                                                       const struct vpmu_policy* policy);
+/* The vCPU is not loaded.  Its later policies must pass the check above. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_vcpu_set_direct(struct vpmu_vcpu* vcpu, bool direct);
+
 /* ID_AA64DFR0_EL1 and ID_DFR0 for a guest with a PMU, from what others are shown. */
 uint64_t vpmu_arm_id_aa64dfr0(const struct vpmu_arm_host* host, uint64_t value);
 uint32_t vpmu_arm_id_dfr0(const struct vpmu_arm_host* host, uint32_t value);
@@ -342,6 +366,16 @@ VPMU_MUST_CHECK unsigned vpmu_arm_cp15_32(struct vpmu_vcpu* vcpu, uint32_t syndr
                                           uint64_t* value);
 VPMU_MUST_CHECK unsigned vpmu_arm_cp15_64(struct vpmu_vcpu* vcpu, uint32_t syndrome, bool user,
                                           uint64_t* value);
+
+/* vpmu_arm_sysreg() without `user`, for a port that counts every instruction. */
+VPMU_MUST_CHECK unsigned vpmu_arm_sysreg_el1(struct vpmu_vcpu* vcpu, uint32_t syndrome,
+                                             uint64_t* value);
+
+/*
+ * Takes the loaded vCPU's overflows and returns its work, or VPMU_ARM_NOT_PMU if it
+ * has none.  A port may try this on any interrupt, before it asks the controller.
+ */
+VPMU_MUST_CHECK unsigned vpmu_arm_overflow(struct vpmu_vcpu* vcpu);
 
 /*
  * Follows AArch64 frame records from `frame`, and returns how many return addresses
@@ -374,6 +408,8 @@ unsigned vpmu_arm_walk_stack32(const struct vpmu_arm_frame32* start, vpmu_stack_
  *   uint64_t vpmu_port_read(enum vpmu_arm_register);
  *   void vpmu_port_write(enum vpmu_arm_register, uint64_t);
  *   void vpmu_port_barrier(void);        ISB
+ *
+ * Only direct mode writes PMOVSSET, or reads PMCNTENSET, PMSELR or PMUSERENR.
  */
 enum vpmu_arm_register {
   VPMU_ARM_PMCR,
@@ -391,6 +427,7 @@ enum vpmu_arm_register {
   VPMU_ARM_PMCEID1,
   VPMU_ARM_PMMIR,
   VPMU_ARM_PMCCFILTR,
+  VPMU_ARM_PMOVSSET,
 };
 
 #ifdef __cplusplus

@@ -46,23 +46,16 @@ bool vpmu_try_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
 
 bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
 {
-    const struct hsr_sysreg sysreg = hsr.sysreg;
+    return current->arch.vpmu &&
+           vpmu_finish(regs, hsr, attempt_sysreg(regs, hsr));
+}
 
-    if ( !current->arch.vpmu )
-        return false;
+uint64_t vpmu_id_aa64dfr0_el1(const struct vcpu *v, uint64_t value)
+{
+    return v->arch.vpmu ? vpmu_arm_id_aa64dfr0(vpmu_host, value) : value;
+}
 
-    switch ( hsr.bits & HSR_SYSREG_REGS_MASK )
-    {
-    case HSR_SYSREG_ID_AA64DFR0_EL1:
-        return vpmu_emulate_id(
-            regs, hsr, sysreg.reg, sysreg.read,
-            vpmu_arm_id_aa64dfr0(vpmu_host, guest_cpuinfo.dbg64.bits[0]));
-
-    case HSR_SYSREG_ID_DFR0_EL1:
-        return vpmu_emulate_id(regs, hsr, sysreg.reg, sysreg.read,
-                               vpmu_id_dfr0());
-
-    default:
-        return vpmu_finish(regs, hsr, attempt_sysreg(regs, hsr));
-    }
+uint64_t vpmu_id_dfr0_el1(const struct vcpu *v, uint64_t value)
+{
+    return v->arch.vpmu ? vpmu_arm_id_dfr0(vpmu_host, value) : value;
 }

@@ -25,6 +25,12 @@ VPMU_PORT_INLINE uint64_t vpmu_port_read(enum vpmu_arm_register reg)
     {
     case VPMU_ARM_PMCR:
         return VPMU_MRS(pmcr_el0);
+    case VPMU_ARM_PMCNTENSET:
+        return VPMU_MRS(pmcntenset_el0);
+    case VPMU_ARM_PMSELR:
+        return VPMU_MRS(pmselr_el0);
+    case VPMU_ARM_PMUSERENR:
+        return VPMU_MRS(pmuserenr_el0);
     case VPMU_ARM_PMOVSCLR:
         return VPMU_MRS(pmovsclr_el0);
     case VPMU_ARM_PMXEVCNTR:
@@ -58,6 +64,9 @@ VPMU_PORT_INLINE void vpmu_port_write(enum vpmu_arm_register reg,
         break;
     case VPMU_ARM_PMOVSCLR:
         VPMU_MSR(pmovsclr_el0, value);
+        break;
+    case VPMU_ARM_PMOVSSET:
+        VPMU_MSR(pmovsset_el0, value);
         break;
     case VPMU_ARM_PMINTENSET:
         VPMU_MSR(pmintenset_el1, value);

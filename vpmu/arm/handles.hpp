@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "arm/direct.hpp"
+
+// The C API's handles.
+struct vpmu_vcpu : vpmu::arm::DirectPmu {
+  using DirectPmu::DirectPmu;
+};
+
+struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
+  explicit vpmu_cpu(const vpmu_arm_host& host)
+      : Cpu(vpmu::arm::counter_mask(host.counters)), host(&host) {}
+
+  static constexpr unsigned kCycles = vpmu::arm::event::kCycles;
+  static constexpr unsigned kInstructions = vpmu::arm::event::kInstructions;
+
+  uint64_t clock_hz() const { return host->core.clock_hz; }
+  bool can_count(unsigned event) const { return vpmu::arm::has_event(*host, event); }
+  vpmu::Config config(unsigned event, unsigned modes) const {
+    return vpmu::arm::Bank::host_config(event, modes, host->core.has_el3);
+  }
+  static void turn_off() { vpmu::arm::Bank::turn_off(); }
+
+  const vpmu_arm_host* host;
+};
