@@ -57,6 +57,12 @@ uint64_t Pmu::read(vpmu_arm_register reg) {
   switch (reg) {
     case VPMU_ARM_PMCR:
       return 0x41010000 | part_.counters << 11 | control_ | (part_.has_aarch32 ? 0 : kLongCycles);
+    case VPMU_ARM_PMCNTENSET:
+      return enabled_;
+    case VPMU_ARM_PMSELR:
+      return pending_select_;
+    case VPMU_ARM_PMUSERENR:
+      return user_enable_;
     case VPMU_ARM_PMOVSCLR:
       return settled_overflows();
     case VPMU_ARM_PMXEVCNTR:
@@ -107,6 +113,9 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
       return;
     case VPMU_ARM_PMOVSCLR:
       overflowed_ &= ~named;
+      return;
+    case VPMU_ARM_PMOVSSET:
+      overflowed_ |= named;
       return;
     case VPMU_ARM_PMINTENSET:
       interrupts_ |= named;

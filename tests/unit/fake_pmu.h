@@ -59,6 +59,7 @@ class Pmu {
   const Part& part() const { return part_; }
   uint32_t enabled() const { return enabled_; }
   uint32_t type(unsigned slot) const { return types_.at(slot); }
+  uint64_t value(unsigned slot) const { return values_.at(slot); }
   uint64_t user_enable() const { return user_enable_; }
   uint64_t accesses() const { return accesses_; }
 

@@ -2,6 +2,9 @@
 // vCPUs that share a CPU, and move between CPUs.
 #include <gtest/gtest.h>
 
+#include <array>
+#include <utility>
+
 #include "fake_host.h"
 
 namespace fake {
@@ -101,6 +104,62 @@ TEST(WorldSwitch, AGuestThatCountsNothingTouchesNoHardware) {
   cpu.switch_to(nullptr);
   cpu.switch_to(&guest);
   EXPECT_EQ(cpu.pmu().accesses(), before);
+}
+
+TEST(WorldSwitch, ChangesMadeOffTheCpuReachTheSlots) {
+  Cpu cpu;
+  Guest guest(cpu, 3);
+  guest.start(2, kInstructions);
+  guest.start(0, kCycles);
+  cpu.switch_to(nullptr);
+  uint32_t mask = 1U << 2;
+  std::array<uint64_t, VPMU_MAX_COUNTERS> values{0, 0, 70};
+  ASSERT_EQ(vpmu_vcpu_control(guest.state(), VPMU_CONTROL_WRITE, &mask, values.data()), VPMU_OK);
+  cpu.switch_to(&guest);
+  cpu.emit(Level::kUser, kInstructions, 5);
+  EXPECT_EQ(guest.read(pmevcntr(2)), 75);
+  EXPECT_EQ(guest.read(pmevcntr(0)), 0);
+
+  guest.write(pmevtyper(2), kCacheRefills);
+  cpu.switch_to(nullptr);
+  cpu.switch_to(&guest);
+  cpu.emit(Level::kUser, kInstructions, 100);
+  cpu.emit(Level::kUser, kCacheRefills, 1);
+  EXPECT_EQ(guest.read(pmevcntr(2)), 76);
+}
+
+TEST(WorldSwitch, OnlyAGuestWithNothingToCountOrSignalIsDormant) {
+  const auto dormant_after = [](std::initializer_list<std::pair<Register, uint64_t>> writes) {
+    Cpu cpu;
+    Guest guest(cpu, 2);
+    for (const auto& [reg, value] : writes) {
+      guest.write(reg, value);
+    }
+    cpu.switch_to(nullptr);
+    return vpmu_arm_vcpu_dormant(guest.state());
+  };
+  EXPECT_TRUE(dormant_after({}));
+  EXPECT_TRUE(dormant_after({{pmevtyper(0), kCycles}, {kPmintenset, 1}, {kPmcr, kE}}));
+  EXPECT_TRUE(dormant_after({{kPmcntenset, kCycleBit}, {kPmcntenclr, kCycleBit}}));
+  EXPECT_FALSE(dormant_after({{kPmcntenset, kCycleBit}}));
+  EXPECT_FALSE(dormant_after({{kPmuserenr, 1}}));
+  EXPECT_FALSE(dormant_after({{kPmovsset, 1}, {kPmintenset, 1}, {kPmcr, kE}}));
+}
+
+TEST(WorldSwitch, AnInterruptIsTheGuestsOnlyIfItsOwnCounterOverflowed) {
+  Cpu cpu;
+  Guest guest(cpu, 1);
+  guest.start(0, kInstructions, UINT32_MAX);
+  guest.write(kPmintenset, 1);
+  cpu.pmu().write(VPMU_ARM_PMOVSSET, kCycleBit);
+  EXPECT_EQ(vpmu_arm_overflow(guest.state()), VPMU_ARM_NOT_PMU);
+
+  cpu.masked = true;
+  cpu.run(Level::kUser, 3);
+  EXPECT_EQ(vpmu_arm_overflow(guest.state()), VPMU_WORK_LINE);
+  EXPECT_TRUE(vpmu_vcpu_line(guest.state()));
+  EXPECT_EQ(cpu.pmu().read(VPMU_ARM_PMOVSCLR), kCycleBit);
+  EXPECT_EQ(guest.read(pmevcntr(0)), 2);
 }
 
 TEST(Hotplug, ACountSurvivesTheCpuThatItStartedOn) {

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""Direct mode, by the bare-metal guest's checks. test_assign_direct.py has Linux and vpmuctl."""
+
+from dataclasses import replace
+
+import pytest
+
+from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
+                         assert_conforms, assert_exact_across_switches, on_xen)
+from vpmulab import qemu, xen
+from vpmulab.arch import ARM32
+from vpmulab.baremetal import guest, parse, reports
+from vpmulab.machine import Machine, Xen
+from vpmulab.xen import Variant
+
+MAX = Machine("max")
+
+# What does not trap behaves as the CPU's own PMU does.
+DIFFERENCES = [name for why, names in BARE_DIFFERENCES.items() for name in names
+               if not name.startswith(("interrupt.", "cpus.")) and "reserved" not in why]
+
+
+def direct(words, counters=6, **options):
+    return replace(guest(words, counters, **options), direct=True)
+
+
+@pytest.mark.parametrize("machine, variant", [
+    (MAX, Variant.VPMU), (replace(MAX, gic=2, el3=True), Variant.DEBUG)], ids=["max", "el3-debug"])
+def test_a_guest_gets_the_architecture_without_chain(machine, variant):
+    groups = f"{ARCHITECTURE} cpus xen disorder"
+    [report] = on_xen(machine, variant, direct(f"identity {groups}", vcpus=2))
+    assert_conforms(report, groups, 6, DIFFERENCES)
+    assert report.values["counters"] == 6
+    assert not report.values["pmceid0"] & 1 << CHAIN
+
+
+@pytest.mark.parametrize("first, second", [(direct, direct), (direct, guest), (guest, direct)],
+                         ids=lambda mode: "direct" if mode is direct else "trapped")
+def test_guests_that_share_a_cpu_are_exact_and_isolated(first, second):
+    report, neighbour = on_xen(
+        MAX, Variant.DEBUG, first(f"switches={SWITCHES} leak switching", 6),
+        second("neighbour", 6), cmdline=SHORT_TIME_SLICES)
+    assert_exact_across_switches(report, neighbour, 6)
+    assert_conforms(neighbour, "neighbour", 6)
+
+
+def test_a_guest_without_counters_sees_stock_xen_beside_a_direct_one():
+    [stock] = on_xen(MAX, Variant.STOCK, guest("dump"))
+    neighbour, without = on_xen(MAX, Variant.VPMU, direct("neighbour"), guest("dump"),
+                                cmdline=SHORT_TIME_SLICES)
+    assert neighbour.values["switches"] > 0
+    assert without.values == stock.values
+
+
+def test_dom0_gets_its_own_number_of_counters_without_a_trap():
+    [report] = reports(Xen(xen.build().image, direct("identity cost.accesses", 2)), MAX)
+    assert (report.values["counters"], report.values["read"]) == (2, 1)
+
+
+def test_a_32_bit_guest_runs_trapped():
+    [report] = on_xen(MAX, Variant.VPMU, direct("cost.accesses", arch=ARM32))
+    assert_conforms(report, "cost", 6)
+    assert report.values["read"] > 1
+
+
+@pytest.mark.parametrize("cpu, counters, reason", [
+    ("neoverse-n1", 6, "fine-grained traps"), ("max", 0, "at least one")])
+def test_a_refused_guest_is_told_why_and_boots_without_a_pmu(cpu, counters, reason):
+    console = qemu.boot(Xen(xen.build().image, domus=[direct("dump", counters)]), Machine(cpu))
+    assert [line for line in console.xen.splitlines()
+            if line.startswith("vPMU: ") and reason in line]
+    [without] = on_xen(Machine(cpu), Variant.VPMU, guest("dump"))
+    assert parse(console.domain(1)).values == without.values
