@@ -113,14 +113,13 @@ class CounterFile {
     const Mask pending = bank.overflowed() & slots_;
     bank.acknowledge(pending);
     Mask overflowed = 0;
-    for (const unsigned index : Each{loaded_}) {
+    for (const unsigned slot : Each{pending}) {
+      const unsigned index = counter_on(slot);
       Counter& counter = counters_[index];
-      if (has(pending, counter.slot)) {
-        counter.set(reload::brink(counter.value(), Bank::kWidth));
-        overflowed = with(overflowed, index, add(index, 1) != 0);
-        // A slot with more bits than kWidth overflows again only once those are rewritten.
-        write(bank, index, read(bank, index));
-      }
+      counter.set(reload::brink(counter.value(), Bank::kWidth));
+      overflowed = with(overflowed, index, add(index, 1) != 0);
+      // A slot with more bits than kWidth overflows again only once those are rewritten.
+      write(bank, index, read(bank, index));
     }
     return overflowed;
   }
@@ -139,6 +138,18 @@ class CounterFile {
     uint8_t slot = 0;
     uint8_t wrap_bits = 64;
   };
+
+  // The slot is one of slots(). Most hold the counter of their own number, which saves the search.
+  unsigned counter_on(unsigned slot) const {
+    if (has(loaded_, slot) && counters_[slot].slot == slot) {
+      return slot;
+    }
+    Mask rest = loaded_;
+    while (counters_[lowest(rest)].slot != slot) {
+      rest &= rest - 1;
+    }
+    return lowest(rest);
+  }
 
   // A bank may reach its fixed slots in another way, so the loop over the rest leaves them out.
   template <class Visit>
