@@ -66,10 +66,11 @@ def test_guest_samples_by_its_pmu_interrupt(outputs):
         assert taken[function] == pytest.approx(expected, abs=2)
 
 
-def test_sampling_traps_little(outputs):
+def test_a_sample_takes_fewer_traps_than_the_handler_makes_accesses(outputs):
+    # Of Linux's nine, three trap: the clearing of the flags, and PMCR's stop and start.
     taken = traps(outputs["after"]) - traps(outputs["before"])
     print(taken, "traps for", SAMPLES, "samples")
-    assert taken < SAMPLES / 4
+    assert 3 * SAMPLES <= taken < 9 * SAMPLES
 
 
 def test_rotation_is_refused_and_changes_nothing(outputs):
