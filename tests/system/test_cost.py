@@ -10,9 +10,13 @@ from vpmulab import xen
 from vpmulab.arch import ARM32
 from vpmulab.baremetal import guest, reports
 from vpmulab.machine import ARMV7, Machine, Xen
+from vpmulab.overhead import costs, limits
+from vpmulab.overhead.figures import SWITCHES, TRAPS, Column
 
-LIMITS = {"read": 150, "write": 200, "select": 250, "stop_start": 400, "sample": 3000}
-ENTRIES = {"read": 1, "write": 1, "select": 1, "stop_start": 2, "sample": 10}  # Into Xen.
+MAX = Machine("max")
+CP15_LIMITS = {"read": 150, "write": 200, "select": 250, "stop_start": 400, "sample": 3500}
+ENTRIES = {"read": 1, "write": 1, "select": 1, "stop_start": 2, "stop_start_all": 2,
+           "sample": 10, "sample_six": 10}  # Into Xen.
 
 
 def measure(system, machine):
@@ -20,6 +24,10 @@ def measure(system, machine):
     assert report.failed == {}
     assert report.values.pop("ten_instructions") == 10, "the clock does not count instructions"
     return report.values
+
+
+def beyond(measured, most):
+    return {name: measured[name] for name, limit in most.items() if measured[name] > limit}
 
 
 @functools.cache
@@ -34,37 +42,50 @@ def test_costs_are_within_their_limits(cpu):
     # On a Neoverse N1, Xen's vectors clear the branch history at every entry, whatever its cause.
     hardening = virtual["null_hypercall"] - measure_under_xen("cortex-a57")["null_hypercall"]
     assert (hardening > 0) == (cpu == "neoverse-n1")
-    limits = {name: limit + hardening * ENTRIES[name] for name, limit in LIMITS.items()}
+    most = {name: limit + hardening * ENTRIES[name]
+            for name, limit in limits.COSTS[Column.TRAPPED].items()}
 
     print(f"\n{cpu:16}{'bare':>8}{'vpmu':>8}{'limit':>8}")
     for name, cost in virtual.items():
-        print(f"{name:16}{bare[name]:8}{cost:8}{limits.get(name, ''):>8}")
+        print(f"{name:16}{bare[name]:8}{cost:8}{most.get(name, ''):>8}")
 
     assert [bare[name] for name in ("read", "write", "select", "stop_start")] == [1, 1, 1, 2]
-    assert {name: virtual[name] for name, limit in limits.items() if virtual[name] > limit} == {}
+    assert beyond(virtual, most) == {}
+
+
+def test_direct_costs_are_within_their_limits():
+    assert beyond(costs.guest(Column.DIRECT, MAX), limits.COSTS[Column.DIRECT]) == {}
+
+
+def test_switches_and_other_traps_cost_little_more_than_on_stock_xen():
+    stock = costs.neighbours(Column.STOCK, MAX)
+    for row, extra in limits.OVER_STOCK.items():
+        measured = costs.neighbours(Column.TRAPPED, MAX, row)
+        print(f"\n{SWITCHES[row]}: {measured}, and on stock Xen {stock}")
+        most = {name: stock[name] + limits.TRAP_OVER_STOCK for name in TRAPS}
+        assert beyond(measured, {**most, "switch": stock["switch"] + extra}) == {}
 
 
 @pytest.mark.parametrize("machine", [ARMV7, replace(ARMV7, cpu="cortex-a7"), Machine()],
                          ids=lambda machine: machine.cpu)
 def test_cp15_costs_are_within_their_limits(machine):
     guests = [guest("cost", counters=4, arch=ARM32)]
-    costs = measure(Xen(xen.build(arch=machine.arch).image, domus=guests), machine)
-    print(f"\n{machine.cpu}: {costs}")
-    limits = {**LIMITS, "sample": 3500}
-    assert {name: costs[name] for name, limit in limits.items() if costs[name] > limit} == {}
+    measured = measure(Xen(xen.build(arch=machine.arch).image, domus=guests), machine)
+    print(f"\n{machine.cpu}: {measured}")
+    assert beyond(measured, CP15_LIMITS) == {}
 
 
 def test_a_host_sample_on_armv7():
     dom0 = guest("cost.references sampler_cost", counters=6, arch=ARM32)
-    costs = measure(Xen(xen.build(arch=ARM32).image, dom0), ARMV7)
-    print(f"\n{costs}")
-    assert costs["null_hypercall"] < costs["host_sample"] <= 1500
-    assert costs["null_hypercall"] < costs["host_timer_sample"] <= 1500
+    measured = measure(Xen(xen.build(arch=ARM32).image, dom0), ARMV7)
+    print(f"\n{measured}")
+    assert measured["null_hypercall"] < measured["host_sample"] <= 1500
+    assert measured["null_hypercall"] < measured["host_timer_sample"] <= 1500
 
 
 def test_a_host_sample_is_within_its_limit():
     dom0 = guest("cost.references sampler_cost", counters=6)
-    costs = measure(Xen(xen.build().image, dom0), Machine())
-    print(f"\n{costs}")
-    assert costs["null_hypercall"] < costs["host_sample"] <= 1200
-    assert costs["null_hypercall"] < costs["host_timer_sample"] <= 1200
+    measured = measure(Xen(xen.build().image, dom0), Machine())
+    print(f"\n{measured}")
+    assert measured["null_hypercall"] < measured["host_sample"] <= 1200
+    assert measured["null_hypercall"] < measured["host_timer_sample"] <= 1200
