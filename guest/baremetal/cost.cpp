@@ -31,6 +31,7 @@ void accesses() {
   pmu::program(0, event::kInstructions);
   write(kPmcr, kRunning);
   measure("read", [] { arch::read<kCounter>(); });
+  measure("read_cycles", [] { arch::read<kPmccntr>(); });
   measure("write", [] { arch::write<kCounter>(1); });
   // Two events in turn, so that no write leaves the register as it was.
   const auto select_twice = [] {

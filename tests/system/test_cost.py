@@ -57,6 +57,11 @@ def test_direct_costs_are_within_their_limits():
     assert beyond(costs.guest(Column.DIRECT, MAX), limits.COSTS[Column.DIRECT]) == {}
 
 
+def test_a_direct_switch_costs_no_more_than_is_documented():
+    stock, direct = (costs.neighbours(column, MAX) for column in (Column.STOCK, Column.DIRECT))
+    assert direct["switch"] - stock["switch"] <= 1000
+
+
 def test_switches_and_other_traps_cost_little_more_than_on_stock_xen():
     stock = costs.neighbours(Column.STOCK, MAX)
     for row, extra in limits.OVER_STOCK.items():

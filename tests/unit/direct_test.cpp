@@ -56,6 +56,19 @@ TEST_F(Direct, IsNeverDormant) {
   EXPECT_FALSE(vpmu_arm_vcpu_dormant(guest_.state()));
 }
 
+// The fake, like QEMU, does not bar a guest from the counters above its own.
+TEST_F(Direct, ACounterThatTheGuestLacksKeepsNoEventOfANeighbours) {
+  Guest neighbour(cpu_, 6);
+  neighbour.hold_every_counter();
+  cpu_.switch_to(&guest_);
+
+  untrapped_write(VPMU_ARM_PMCNTENSET, 1U << 5);
+  guest_.write(kPmcr, kE);
+  cpu_.run(Level::kUser, 1000);
+  untrapped_write(VPMU_ARM_PMSELR, 5);
+  EXPECT_EQ(cpu_.pmu().read(VPMU_ARM_PMXEVCNTR), 0);
+}
+
 TEST_F(Direct, WhatTheGuestChangedUnseenSurvivesANeighbour) {
   start_untrapped(3, kInstructions, 0x1'0000'0000);
   untrapped_write(VPMU_ARM_PMCCNTR, 0x5'0000'0007);

@@ -112,10 +112,13 @@ class DirectPmu : public Pmu {
     }
   }
 
-  // The counters that the guest lacks end up stopped and zero.
+  // The counters that the guest lacks end up stopped, zero and set to count nowhere.
   [[gnu::noinline]] void restore_hardware() {
     Bank::turn_off();
     vpmu_port_write(VPMU_ARM_PMCR, pmcr::kP);
+    for (const unsigned slot : Each{cpu_->slots() & ~present()}) {
+      Bank::configure(slot, Bank::config(0, /*kernel=*/false, /*user=*/false, host().core.has_el3));
+    }
     for (const unsigned index : Each{present()}) {
       Bank::configure(index, config_of(index));
       vpmu_port_write(index == kCycleCounter ? VPMU_ARM_PMCCNTR : VPMU_ARM_PMXEVCNTR,
