@@ -134,9 +134,9 @@ template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
     if constexpr (!is_numbered(kInfo.name)) {
       return handler_after<Set, kInfo, kRead>()(vcpu, syndrome, value, index);
     }
-  } else if constexpr (kInfo.name == Register::kCount) {
+  } else if (kInfo.name == Register::kCount) {
     done = vcpu->read_plain(index, *value);
-  } else if constexpr (kInfo.name == Register::kType) {
+  } else if (kInfo.name == Register::kType) {
     done = vcpu->write_type_plain(index, static_cast<uint32_t>(*value));
   } else {
     done = vcpu->write_control_plain(static_cast<uint32_t>(*value));
