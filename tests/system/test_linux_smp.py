@@ -7,6 +7,7 @@ counts. The CPUs really run at once, without -icount.
 
 import dataclasses
 import re
+import shlex
 
 import pytest
 
@@ -17,19 +18,21 @@ from vpmulab.machine import Xen
 CPUS = [0, 1]
 COUNTERS = 4
 BURSTS, BURST = 250, 2_000
-INCREMENT = (f"sh -c 'for i in $(seq {BURSTS}); do"
-             f" echo {BURST} >/sys/module/swinc/parameters/increment; done'")
+MOVING = "/tmp/moving"  # Exists until the vCPUs have moved often enough.
+INCREMENT = (f"sh -c 'n=0; while [ $n -lt {BURSTS} ] || [ -e {MOVING} ]; do n=$((n + 1));"
+             f" echo {BURST} >/sys/module/swinc/parameters/increment; done; echo bursts=$n'")
+WORK = f"sh -c 'workload web 8; while [ -e {MOVING} ]; do workload web 2; done'"
 STAT = "perf stat -e '{" + ",".join(["r0"] * COUNTERS) + "}'"  # Event 0 is the software increment.
 
 
 def steps(on_xen):
-    moving = "move_vcpus" if on_xen else ""
-    work = "".join(f"taskset -c {cpu} time -f \"cpu{cpu} %e\" workload web 8 & " for cpu in CPUS)
+    moving = f"move_vcpus {MOVING}" if on_xen else ""
+    work = "".join(f"taskset -c {cpu} time -f \"cpu{cpu} %e\" {WORK} & " for cpu in CPUS)
     record = "perf record -e cycles:u -c 2000000 --sample-cpu"
     return {
         "modules": "insmod /swinc.ko" + on_xen * "; insmod /xen-privcmd.ko",
         **{f"increment {cpu}": f"taskset -c {cpu} {STAT} {moving} {INCREMENT}" for cpu in CPUS},
-        "record": f"{moving} {record} sh -c '{work} wait'",
+        "record": f"{moving} {record} sh -c {shlex.quote(work + 'wait')}",
         "samples": "perf script -F cpu,time,event",
         "interrupts": "grep arm-pmu /proc/interrupts",
         "off": "echo 0 >/sys/devices/system/cpu/cpu1/online; nproc",
@@ -61,6 +64,12 @@ def sample_times(script, cpu):
     return [float(time) for time in re.findall(rf"\[0*{cpu}\] +([\d.]+): +cycles:u:", script)]
 
 
+def assert_every_increment_counted(output):
+    bursts = int(re.search(r"bursts=(\d+)", output)[1])
+    assert bursts >= BURSTS
+    assert perf.counts(output) == [("r0", bursts * BURST)] * COUNTERS
+
+
 @pytest.mark.parametrize("step", ["increment 0", "increment 1", "record"])
 def test_vcpus_really_move(sides, step):
     moves = [int(count) for count in re.findall(r"moved (\d+) times", sides["guest"][step])]
@@ -70,7 +79,7 @@ def test_vcpus_really_move(sides, step):
 
 @pytest.mark.parametrize("step", ["increment 0", "increment 1"])
 def test_software_increments_are_exact(side, step):
-    assert perf.counts(side[step]) == [("r0", BURSTS * BURST)] * COUNTERS
+    assert_every_increment_counted(side[step])
 
 
 @pytest.mark.parametrize("cpu", CPUS)
@@ -85,5 +94,5 @@ def test_sampling_never_stalls(side, cpu):
 
 def test_cpu_keeps_its_counters_through_off_and_on(side):
     assert (int(side["off"]), int(side["on"])) == (1, 2)
-    assert perf.counts(side["increment after"]) == [("r0", BURSTS * BURST)] * COUNTERS
+    assert_every_increment_counted(side["increment after"])
     assert len(sample_times(side["samples after"], 1)) >= 50
