@@ -31,16 +31,27 @@ def _wait(machine: process.Qemu) -> None:
         time.sleep(0.1)
 
 
-@contextmanager
-def migrated(source: process.Qemu, command_line: Sequence[Word],
-             file: Path) -> Iterator[process.Qemu]:
-    """A second QEMU that has taken over a paused guest, by way of a file. The first is gone."""
+def save(source: process.Qemu, file: Path) -> None:
     source.qmp("migrate-set-parameters", max_bandwidth=1 << 40)
     source.qmp("migrate", uri=f"file:{file}")
     _wait(source)
-    source.child.kill()
+
+
+@contextmanager
+def loaded(command_line: Sequence[Word], file: Path) -> Iterator[process.Qemu]:
+    """A new QEMU with the guest that save() left in the file, which is then deleted."""
     with process.start([*command_line, "-incoming", "defer"]) as destination:
         destination.qmp("migrate-incoming", uri=f"file:{file}")
         _wait(destination)
         file.unlink()
+        yield destination
+
+
+@contextmanager
+def migrated(source: process.Qemu, command_line: Sequence[Word],
+             file: Path) -> Iterator[process.Qemu]:
+    """A second QEMU that has taken over a paused guest, by way of a file. The first is gone."""
+    save(source, file)
+    source.child.kill()
+    with loaded(command_line, file) as destination:
         yield destination
