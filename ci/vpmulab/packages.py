@@ -52,6 +52,7 @@ CHECKS = [
     "clang-format",
     "clang-tidy",
     "flake8",
+    "gcovr",
     "git",
     "golang-go",
     "libcli11-dev",

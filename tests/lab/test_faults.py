@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+"""ci/faults takes minutes, so this keeps its list in step with the core."""
+
+from vpmulab.faults import FAULTS
+from vpmulab.host import REPO
+
+
+def test_each_fault_has_one_place():
+    places = {name: fault.path(REPO).read_text().count(fault.right)
+              for name, fault in FAULTS.items()}
+    assert places == dict.fromkeys(FAULTS, 1)
