@@ -76,11 +76,11 @@ class Guest:
         self._machine = machine
         self.qmp = machine.qmp
 
-    def run(self, words: str) -> baremetal.Report:
+    def run(self, words: str, timeout: float = TIMEOUT) -> baremetal.Report:
         """Run groups and checks. A line from QEMU itself among their output is an error."""
         self._machine.send(f"{words}\n")
         output = []
-        for line in self._machine.lines(TIMEOUT):
+        for line in self._machine.lines(timeout):
             output.append(line)
             if line == "end":
                 break

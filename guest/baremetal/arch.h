@@ -69,6 +69,20 @@ struct Outcome {
 // Makes an access that may fault.
 Outcome probe(Level level, const Access& access, uint64_t value = 0);
 
+// An access that is assembled once and made often, since an emulator is slow to take new code.
+// For the same reason, stubs should share no page with other data.
+struct Stub {
+  uint32_t code[2];
+  Level level;
+  Access access;
+  unsigned operand;
+  bool thumb;
+};
+void assemble(Stub& stub, Level level, const Access& access, unsigned operand, bool thumb);
+
+// Starts with `value` in every register. A change to any but the operand is kMalformed.
+Result run(const Stub& stub, uint64_t value);
+
 // How far `counter` advances over kBracketLength instructions, of which `access` is one.
 constexpr uint64_t kBracketLength = 4;
 uint64_t count_around(Level level, Reg counter, const Access& access, uint64_t value);

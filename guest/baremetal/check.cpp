@@ -25,6 +25,7 @@ struct Tally {
 }  // namespace
 
 uint64_t wanted_switches;
+uint64_t wanted_accesses = 1;
 bool ignore_spsr;
 
 void run_check(const Group& group, const Check& check) {

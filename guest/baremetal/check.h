@@ -30,10 +30,13 @@ struct Group {
 };
 
 extern const Group kAccess, kBusy, kChain, kCost, kSamplerCost, kCounting, kCpus, kDump, kIdentity,
-    kDisorder, kInterrupt, kLeak, kNeighbour, kRegisters, kSwitching, kXen;
+    kDisorder, kHostile, kInterrupt, kLeak, kNeighbour, kRegisters, kSwitching, kWitness, kXen;
 
 // The world switches that a check waits for; 0 on a CPU that nothing else uses.
 extern uint64_t wanted_switches;
+
+// The least that a hostile guest makes.
+extern uint64_t wanted_accesses;
 
 // Set where an emulator loses the SPSR of an AArch32 exception that a hypervisor injects.
 extern bool ignore_spsr;

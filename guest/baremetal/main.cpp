@@ -10,6 +10,7 @@
 #include "platform/gic.h"
 #include "platform/psci.h"
 #include "pmu.h"
+#include "random.h"
 #include "timing.h"
 #include "trapping.h"
 
@@ -19,9 +20,10 @@ namespace {
 constexpr unsigned kOutputVersion = 1;
 
 constexpr const Group* kGroups[] = {
-    &kIdentity, &kRegisters,   &kCounting,  &kChain, &kInterrupt,  &kAccess,   &kCpus,
-    &kLeak,     &kSwitching,   &kNeighbour, &kBusy,  &kXen,        &kDisorder, &kDump,
-    &kCost,     &kSamplerCost, &kHold,      &kHeld,  &kSwitchCost, &kTrapCost};
+    &kIdentity,   &kRegisters, &kCounting,  &kChain,       &kInterrupt, &kAccess,
+    &kCpus,       &kLeak,      &kSwitching, &kNeighbour,   &kBusy,      &kXen,
+    &kDisorder,   &kDump,      &kCost,      &kSamplerCost, &kHold,      &kHeld,
+    &kSwitchCost, &kTrapCost,  &kHostile,   &kWitness};
 
 bool stays_on;
 
@@ -82,10 +84,17 @@ bool run_named(std::span<const Group* const> groups, std::string_view name) {
   return found;
 }
 
+uint64_t* setting(std::string_view name) {
+  return name == "switches"   ? &wanted_switches
+         : name == "accesses" ? &wanted_accesses
+         : name == "seed"     ? &seed
+                              : nullptr;
+}
+
 void obey(std::string_view word) {
   std::string_view value = word;
-  if (take_until(value, '=') == "switches") {
-    const auto [end, error] = std::from_chars(value.begin(), value.end(), wanted_switches);
+  if (uint64_t* number = setting(take_until(value, '='))) {
+    const auto [end, error] = std::from_chars(value.begin(), value.end(), *number);
     if (error != std::errc{} || end != value.end()) {
       fail("not a number: ", word);
     }

@@ -22,7 +22,10 @@ struct group {
 
 extern const struct group access_group, counting_group, cpus_group, host_group, hostile_group,
     hwpmc_group, interrupt_group, long_group, perfmon_group, registers_group, reset_group,
-    time_base_group;
+    time_base_group, witnessed_group;
+
+// The hostile checks' random numbers, and the least accesses that they make.
+extern uint32_t seed, wanted_accesses;
 
 void run_check(const struct group* group, const struct check* check);
 

@@ -3,10 +3,10 @@
 #include "boards/board.h"
 #include "check.h"
 
-static const struct group* const groups[] = {&reset_group,     &registers_group, &counting_group,
-                                             &interrupt_group, &time_base_group, &access_group,
-                                             &hwpmc_group,     &perfmon_group,   &long_group,
-                                             &hostile_group,   &cpus_group,      &host_group};
+static const struct group* const groups[] = {
+    &reset_group,  &registers_group, &counting_group, &interrupt_group, &time_base_group,
+    &access_group, &hwpmc_group,     &perfmon_group,  &long_group,      &hostile_group,
+    &cpus_group,   &host_group,      &witnessed_group};
 
 // Returns what follows `prefix` in `text`, or a text that nothing matches.
 static const char* after(const char* text, const char* prefix) {
@@ -33,6 +33,24 @@ static bool run_named(const char* name) {
   return found;
 }
 
+// Takes a decimal number that fits, and says whether `digits` is one.
+static bool set(uint32_t* setting, const char* digits) {
+  uint64_t value = 0;
+  do {
+    value = value * 10 + (*digits - '0');
+    if (*digits < '0' || *digits > '9' || value > UINT32_MAX) {
+      return false;
+    }
+  } while (*++digits != '\0');
+  *setting = value;
+  return true;
+}
+
+static bool obey(const char* text) {
+  return set(&seed, after(text, "seed=")) || set(&wanted_accesses, after(text, "accesses=")) ||
+         run_named(text);
+}
+
 static void obey_line(void) {
   bool begun = false;
   char name[48];
@@ -42,8 +60,8 @@ static void obey_line(void) {
     if (name[0] != '\0') {
       print("%s", begun ? "" : "begin 1\n");
       begun = true;
-      if (!run_named(name)) {
-        print("error no such group or check on this CPU: %s\n", name);
+      if (!obey(name)) {
+        print("error no such setting, group or check on this CPU: %s\n", name);
       }
     }
   } while (separator == ' ');

@@ -12,7 +12,10 @@ struct check {
 
 /* Each ends with an empty entry. */
 extern const struct check service_checks[], counting_checks[], overflow_checks[], oprofile_checks[],
-    access_checks[], unassigned_checks[], absent_checks[], migration_checks[];
+    access_checks[], unassigned_checks[], absent_checks[], migration_checks[], hostile_checks[];
+
+/* The hostile check's random numbers, and the least accesses that it makes. */
+extern uint64_t seed, wanted_accesses;
 
 void print(const char* text);
 void run_check(const char* group, const struct check* check);

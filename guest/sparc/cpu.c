@@ -7,6 +7,7 @@
 #define SOFTINT_LEVEL_15 (1UL << 15)
 
 bool niagara2;
+uint64_t ultra3;
 void (*volatile on_overflow)(uint64_t pc);
 static volatile unsigned fault;
 

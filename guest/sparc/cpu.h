@@ -28,6 +28,9 @@
 
 extern bool niagara2;
 
+/* Nonzero if the CPU was given UltraSPARC-III's PMU, which only the hostile check knows. */
+extern uint64_t ultra3;
+
 /* Called at level 15, with the interrupted PC. */
 extern void (*volatile on_overflow)(uint64_t pc);
 
@@ -41,6 +44,15 @@ void leave_user_mode(void);
 #define SPIN_INSTRUCTIONS 3UL
 void spin(uint64_t turns);
 extern const char spin_end[];
+
+/* The same between a write of `pcr` and one of 0, the second of which is counted. */
+void spin_with_pcr(uint64_t turns, uint64_t pcr);
+#define SPUN_WITH_PCR(turns) (SPIN_INSTRUCTIONS * (turns) + 1)
+
+/* Reads or writes PCR or PIC, in one of the encodings that entry.S lists. */
+#define USUAL_ACCESS_FORMS 6
+#define ACCESS_FORMS 16
+void make_access(uint64_t form, uint64_t first, uint64_t second);
 
 struct reply {
   uint64_t status;

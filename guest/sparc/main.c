@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs the groups of checks that the command line names, with spaces between them. */
+/* Runs the groups of checks that the command line names, after any settings, as NAME=N. */
 #include "check.h"
 #include "cpu.h"
 
@@ -13,17 +13,49 @@ static const struct group {
     {"overflow", overflow_checks}, {"oprofile", oprofile_checks},
     {"access", access_checks},     {"unassigned", unassigned_checks},
     {"absent", absent_checks},     {"migration", migration_checks},
+    {"hostile", hostile_checks},
 };
+
+static const struct setting {
+  const char* name;
+  uint64_t* value;
+} settings[] = {{"seed=", &seed}, {"accesses=", &wanted_accesses}, {"ultra3=", &ultra3}};
+
+/* Returns what follows `prefix` in `text`, or 0. */
+static const char* after(const char* text, const char* prefix) {
+  for (; *prefix != '\0'; ++prefix) {
+    if (*text++ != *prefix) {
+      return 0;
+    }
+  }
+  return text;
+}
+
+/* Takes the setting that `*line` starts with, if any, and moves past it. */
+static bool next_setting(const char** line) {
+  for (unsigned index = 0; index < sizeof(settings) / sizeof(settings[0]); ++index) {
+    const char* rest = after(*line, settings[index].name);
+    if (rest != 0) {
+      uint64_t value = 0;
+      for (; *rest >= '0' && *rest <= '9'; ++rest) {
+        value = value * 10 + (*rest - '0');
+      }
+      if (*rest != ' ') {
+        fail_run("a setting needs a number, and a group after it");
+      }
+      *settings[index].value = value;
+      *line = rest + 1;
+      return true;
+    }
+  }
+  return false;
+}
 
 /* Finds the group that `*line` starts with, and moves past its name. */
 static const struct group* next_group(const char** line) {
   for (unsigned index = 0; index < sizeof(groups) / sizeof(groups[0]); ++index) {
-    const char* name = groups[index].name;
-    const char* rest = *line;
-    for (; *name != '\0' && *name == *rest; ++name) {
-      ++rest;
-    }
-    if (*name == '\0' && *rest <= ' ') {
+    const char* rest = after(*line, groups[index].name);
+    if (rest != 0 && *rest <= ' ') {
       *line = *rest == '\0' ? rest : rest + 1;
       return &groups[index];
     }
@@ -34,6 +66,8 @@ static const struct group* next_group(const char** line) {
 void guest_main(unsigned implementation, const char* line) {
   niagara2 = implementation == IMPLEMENTATION_NIAGARA2;
   print("begin 1\n");
+  while (next_setting(&line)) {
+  }
   while (*line != '\0') {
     const struct group* group = next_group(&line);
     for (const struct check* check = group->checks; check->name != 0; ++check) {

@@ -21,7 +21,7 @@ void try_instruction(Level level, uint32_t instruction) {
     // The last may have been a write to PMUSERENR.
     write(kPmuserenr, userenr::kAll);
     Frame frame = frame_for(level, {thumb ? std::rotl(instruction, 16) : instruction,
-                                    thumb ? 0xdf00 : a32::kSupervisorCall});
+                                    thumb ? a32::kThumbSupervisorCall : a32::kSupervisorCall});
     frame.cpsr |= thumb ? a32::kThumbState : 0;
     frame.r.fill(thumb ? 0 : UINT32_MAX);
     const Result result = attempt(frame);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Assembles accesses at run time, and tells what the processor made of them.
 #include <algorithm>
+#include <bit>
 
 #include "check.h"
 #include "frame.h"
@@ -21,6 +22,10 @@ constexpr uint32_t kSupervisorMode = 0x13;
 
 constexpr unsigned kOperand = 5;
 
+void publish_code() {
+  asm volatile("dsb; mcr p15, 0, r0, c7, c5, 0; dsb; isb" ::: "memory");  // ICIALLU
+}
+
 }  // namespace
 
 Frame frame_at(Level level, const void* code) {
@@ -35,7 +40,7 @@ Frame frame_for(Level level, std::initializer_list<uint32_t> code) {
   alignas(4096) static std::array<uint32_t, 1024> page;
   if (!std::equal(code.begin(), code.end(), page.begin())) {
     std::copy(code.begin(), code.end(), page.begin());
-    asm volatile("dsb; mcr p15, 0, r0, c7, c5, 0; dsb; isb" ::: "memory");  // ICIALLU
+    publish_code();
   }
   return frame_at(level, page.data());
 }
@@ -70,6 +75,30 @@ Outcome probe(Level level, const Access& access, uint64_t value) {
   frame.r[kOperand] = value;
   const Result result = attempt(frame);
   return {result, result == Result::kDone ? frame.r[kOperand] : frame.vector};
+}
+
+void assemble(Stub& stub, Level level, const Access& access, unsigned operand, bool thumb) {
+  const uint32_t instruction = a32::transfer(access, operand);
+  stub = {{thumb ? std::rotl(instruction, 16) : instruction,
+           thumb ? a32::kThumbSupervisorCall : a32::kSupervisorCall},
+          level,
+          access,
+          operand,
+          thumb};
+  publish_code();
+}
+
+Result run(const Stub& stub, uint64_t value) {
+  const uint32_t word = value;
+  Frame frame = frame_at(stub.level, stub.code);
+  frame.cpsr |= stub.thumb ? a32::kThumbState : 0;
+  frame.r.fill(word);
+  const Result result = attempt(frame);
+  if (stub.access.is_read) {
+    frame.r[stub.operand] = word;
+  }
+  const bool kept = std::ranges::all_of(frame.r, [word](uint32_t each) { return each == word; });
+  return kept ? result : Result::kMalformed;
 }
 
 uint64_t count_around(Level level, Reg counter, const Access& access, uint64_t value) {

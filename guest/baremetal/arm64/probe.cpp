@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Assembles accesses at run time, and tells what the processor made of them.
 #include <algorithm>
+#include <bit>
 
 #include "a32.h"
 #include "arch.h"
@@ -33,17 +34,18 @@ Mode mode_of(Level level) {
   return kModes[static_cast<int>(level)];
 }
 
-uint64_t trap_syndrome(Level level, const Access& access) {
+uint64_t trap_syndrome(Level level, const Access& access, unsigned operand) {
   const Reg reg = access.reg;
   const uint64_t common = kLongInstruction | reg.op2 << 17 | access.op1 << 14 | reg.crn << 10 |
-                          kOperand << 5 | reg.crm << 1 | unsigned{access.is_read};
+                          operand << 5 | reg.crm << 1 | unsigned{access.is_read};
   constexpr uint64_t kConditionAlways = 0x1e << 20;
   constexpr uint64_t kOp0 = 3 << 20;
   return level == Level::kUser32 ? kClassCp15 << kClassShift | kConditionAlways | common
                                  : kClassSystemRegister << kClassShift | kOp0 | common;
 }
 
-Result classify_fault(Level level, const Access& access, const Frame& before, const Frame& after) {
+Result classify_fault(Level level, const Access& access, unsigned operand, const Frame& before,
+                      const Frame& after) {
   if (after.pc != before.pc || after.pstate != before.pstate ||
       after.vector != mode_of(level).vector) {
     return Result::kMalformed;
@@ -51,8 +53,10 @@ Result classify_fault(Level level, const Access& access, const Frame& before, co
   if (after.esr == kUndefinedSyndrome) {
     return Result::kUndefined;
   }
-  return after.esr == trap_syndrome(level, access) ? Result::kTrapped : Result::kMalformed;
+  return after.esr == trap_syndrome(level, access, operand) ? Result::kTrapped : Result::kMalformed;
 }
+
+void publish_code() { asm volatile("dsb sy; ic iallu; dsb sy; isb" ::: "memory"); }
 
 }  // namespace
 
@@ -68,7 +72,7 @@ Frame frame_for(Level level, std::initializer_list<uint32_t> code) {
   alignas(4096) static std::array<uint32_t, 1024> page;
   if (!std::equal(code.begin(), code.end(), page.begin())) {
     std::copy(code.begin(), code.end(), page.begin());
-    asm volatile("dsb sy; ic iallu; dsb sy; isb" ::: "memory");
+    publish_code();
   }
   return frame_at(level, page.data());
 }
@@ -100,10 +104,39 @@ Outcome probe(Level level, const Access& access, uint64_t value) {
   Frame after = before;
   run_frame(&after);
   if (!completed(after)) {
-    return {classify_fault(level, access, before, after), after.esr};
+    return {classify_fault(level, access, kOperand, before, after), after.esr};
   }
   const uint64_t operand = after.x[kOperand];
   return {Result::kDone, level == Level::kUser32 ? operand & UINT32_MAX : operand};
+}
+
+void assemble(Stub& stub, Level level, const Access& access, unsigned operand, bool thumb) {
+  const uint32_t instruction = encode(level, access, operand);
+  stub = {{thumb ? std::rotl(instruction, 16) : instruction,
+           thumb ? a32::kThumbSupervisorCall : supervisor_call(level)},
+          level,
+          access,
+          operand,
+          thumb};
+  publish_code();
+}
+
+Result run(const Stub& stub, uint64_t value) {
+  Frame before = frame_at(stub.level, stub.code);
+  before.pstate |= stub.thumb ? a32::kThumbState : 0;
+  before.x.fill(value);
+  Frame after = before;
+  run_frame(&after);
+  const bool loaded = completed(after) && stub.access.is_read;
+  const uint64_t bits = register_bits(stub.level);
+  const unsigned registers = is_aarch32(stub.level) ? 15 : after.x.size();
+  for (unsigned n = 0; n < registers; ++n) {
+    if (((after.x[n] ^ value) & bits) != 0 && !(loaded && n == stub.operand)) {
+      return Result::kMalformed;
+    }
+  }
+  return completed(after) ? Result::kDone
+                          : classify_fault(stub.level, stub.access, stub.operand, before, after);
 }
 
 uint64_t count_around(Level level, Reg counter, const Access& access, uint64_t value) {

@@ -5,16 +5,10 @@
 #include "platform/gic.h"
 #include "platform/psci.h"
 #include "pmu.h"
+#include "random.h"
 
 namespace guest {
 namespace {
-
-uint64_t seed = 1;
-
-unsigned random_below(unsigned limit) {
-  seed = seed * 6364136223846793005 + 1442695040888963407;
-  return (seed >> 33) % limit;
-}
 
 // Enough of them to crowd the PMU's interrupt out of the list registers.
 void pend_another() {
@@ -57,7 +51,7 @@ constexpr void (*kSteps[])() = {
 
 void take_steps(unsigned count) {
   for (unsigned i = 0; i < count; ++i) {
-    kSteps[random_below(sizeof kSteps / sizeof *kSteps)]();
+    random_of(kSteps)();
   }
 }
 

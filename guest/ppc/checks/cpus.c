@@ -1,41 +1,20 @@
 // SPDX-License-Identifier: MIT
-// Two vCPUs on the emulator's one thread. It divides the time until the next timer between them,
-// so the second's decrementer sets how often they switch.
-#include "boards/board.h"
+// Isolation and exact counts between two vCPUs that take turns.
 #include "check.h"
+#include "second_cpu.h"
 
-enum { IDLE_TICKS = 4000, PATTERN = 0x5a5a0000, NEIGHBOUR_TURNS = 200 };
+enum { PATTERN = 0x5a5a0000, NEIGHBOUR_TURNS = 200 };
 
-// The second CPU runs `job` and then clears it. Only that CPU writes `rounds` and `mistakes`.
-static void (*volatile job)(void);
-static volatile bool enough;
+// Only the second CPU writes `rounds` and `mistakes`.
 static volatile unsigned ticks, rounds, mistakes;
 
-static void second_cpu(void) {
-  for (;;) {
-    write(SPR_DEC, IDLE_TICKS);
-    if (job != NULL) {
-      job();
-      job = NULL;
-    }
-  }
-}
-
 static void begin_job(void (*function)(void)) {
-  static bool started;
-  if (!started && !board_start_second_cpu(second_cpu)) {
-    fatal("no CPU with the number", 1);
-  }
-  started = true;
-  enough = false;
   rounds = mistakes = 0;
-  job = function;
+  second_cpu_begin(function);
 }
 
 static void finish_job(void) {
-  enough = true;
-  while (job != NULL) {
-  }
+  second_cpu_finish();
   EXPECT(mistakes, 0);
 }
 
