@@ -3,12 +3,14 @@
 
 import os
 import re
+import shutil
 from dataclasses import replace
+from uuid import NAMESPACE_DNS, uuid5
 
 import pytest
 
 from conformance import SHORT_TIME_SLICES
-from vpmulab import baremetal, ppc_baremetal, process, qemu, sparc_baremetal, xen
+from vpmulab import baremetal, linux, ppc_baremetal, process, qemu, sparc_baremetal, toolstack, xen
 from vpmulab.arch import ARM32, ARM64
 from vpmulab.machine import ARMV7, Machine, Xen
 
@@ -50,42 +52,74 @@ def assert_hammered(report):
     assert figures["uncleared"] > ACCESSES / 200
 
 
+def boot_xen(machine, first_line, **domains):
+    """The console, and what Xen itself said after a domain's `first_line`."""
+    image = xen.build(xen.Variant.DEBUG, machine.arch).image
+    console = qemu.boot(Xen(image, cmdline=SHORT_TIME_SLICES, **domains), machine, TIMEOUT)
+    boot, rest = console.raw.split(first_line, 1)
+    assert "debug=y" in boot
+    return console, re.findall(r"\(XEN\) (?!DOM\d: )(.*)", rest)
+
+
 def run_on_xen(machine, arch, counters, direct, accesses):
-    """The two guests' reports, the order in which they ended, and what Xen said meanwhile."""
     # See "The emulator's faults" in docs/lab.md.
     lenience = "" if arch is machine.arch else "ignore_spsr "
     hostile = baremetal.guest(f"{lenience}{settings(accesses)} hostile", counters, arch=arch)
     witness = baremetal.guest(f"seed={SEED} witness", machine.counters, arch=machine.arch)
-    system = Xen(xen.build(xen.Variant.DEBUG, machine.arch).image, cmdline=SHORT_TIME_SLICES,
-                 domus=[replace(hostile, direct=direct), witness])
-    console = qemu.boot(system, machine, TIMEOUT)
-    boot, _, rest = console.raw.partition(": begin ")
-    assert "debug=y" in boot
-    assert f"d1 has a PMU with {counters} event counters" in boot
-    return (*(baremetal.parse(console.domain(domid)) for domid in (1, 2)),
-            re.findall(r"DOM(\d): end$", rest, re.MULTILINE),
-            re.findall(r"^\(XEN\) (?!DOM\d: )(.*)", rest, re.MULTILINE))
+    return boot_xen(machine, ": begin ", domus=[replace(hostile, direct=direct), witness])
+
+
+def assert_xen_was_hammered(hostile, witness, log, arch, counters):
+    print(f"hostile {hostile.values}\nwitness {witness.values}\nlines from Xen: {len(log)}")
+    assert [line for line in log if not UNHANDLED.fullmatch(line)] == []
+    assert_hammered(hostile)
+    assert hostile.values["counters"] == counters
+    assert hostile.values["swept"] >= ENCODINGS[arch]
+
+    assert (witness.failed, witness.values["error"]) == ({}, 0)
+    assert witness.values["interrupts"] > witness.values["loops"]
+    # Each saw the other take the CPU.
+    assert hostile.values["preemptions"] > ACCESSES / 5000
+    assert witness.values["switches"] > ACCESSES / 2000
 
 
 @pytest.mark.parametrize("machine, arch, counters, direct", XEN_SETUPS.values(), ids=XEN_SETUPS)
 def test_xen_and_a_neighbour_on_the_same_cpu_are_unharmed(machine, arch, counters, direct):
-    hostile, witness, ends, log = run_on_xen(machine, arch, counters, direct, ACCESSES)
-    print(f"hostile {hostile.values}\nwitness {witness.values}\nlines from Xen: {len(log)}")
-    assert [line for line in log if not UNHANDLED.fullmatch(line)] == []
-    assert_hammered(hostile)
-    assert hostile.values["swept"] >= ENCODINGS[arch]
+    console, log = run_on_xen(machine, arch, counters, direct, ACCESSES)
+    hostile, witness = (baremetal.parse(console.domain(domid)) for domid in (1, 2))
+    assert_xen_was_hammered(hostile, witness, log, arch, counters)
+    assert console.raw.index("DOM1: end") < console.raw.index("DOM2: value")
 
-    assert (witness.passed, witness.values["error"]) == ({"witness.counts_exactly"}, 0)
-    assert witness.values["interrupts"] > witness.values["loops"]
-    # Each saw the other take the CPU, and the neighbour counted to the end.
-    assert hostile.values["preemptions"] > ACCESSES / 5000
-    assert witness.values["switches"] > ACCESSES / 2000
-    assert ends == ["1", "2"]
+
+def create_paused(name, words, assignment):
+    uuid = uuid5(NAMESPACE_DNS, name)
+    config = (f'name="{name}"; uuid="{uuid}"; kernel="/share/Image"; cmdline="{words}"; '
+              'memory=64; vuart="sbsa_uart"; on_poweroff="preserve"')
+    return f"vpmuctl assign {uuid} {assignment}; xl create -p /dev/null '{config}'"
+
+
+def test_xen_and_a_neighbour_are_unharmed_by_31_counters_on_3(tmp_path):
+    """Only the toolstack can give a guest rotation, and more counters than the CPU has."""
+    shutil.copy(baremetal.image(ARM64), tmp_path)
+    output = "/var/log/xen/guest-{}-vuart0.log".format
+    script = linux.script({
+        "first": create_paused("hostile", f"{settings(ACCESSES)} hostile",
+                               "--counters 31 --physical 3"),
+        "second": create_paused("witness", f"seed={SEED} witness", "--counters 6"),
+        "run": "echo unpausing >/dev/console; xl unpause witness; xl unpause hostile; "
+               f"until grep -qs ^end {output('witness')}; do sleep 1; done",
+        # The hostile guest's report is whole only if it ended first.
+        **{name: f"cat {output(name)}" for name in ("hostile", "witness")}})
+    console, log = boot_xen(Machine(), "unpausing", dom0=toolstack.dom0(script, share=tmp_path))
+    outputs = linux.outputs(console)
+    hostile, witness = baremetal.parse(outputs["hostile"]), baremetal.parse(outputs["witness"])
+    assert_xen_was_hammered(hostile, witness, log, ARM64, 31)
 
 
 def test_the_neighbour_on_xen_notices_anothers_events():
     """With two CPUs, QEMU's counters take in the instructions of both."""
-    _, witness, _, _ = run_on_xen(Machine(cpus=2), ARM64, 6, False, accesses=1)
+    console, _ = run_on_xen(Machine(cpus=2), ARM64, 6, False, accesses=1)
+    witness = baremetal.parse(console.domain(2))
     assert set(witness.failed) == {"witness.counts_exactly"}
     assert witness.values["error"] > 0
 

@@ -142,13 +142,16 @@ void step() {
   }
 }
 
+// One event counter at a time, so that none has to wait for a physical one.
 void expect_own_counts() {
   pmu::reset();
-  pmu::count_on_all(0);
-  const uint64_t length = pmu::run_briefly();
-  expect(read(kPmccntr), length);
+  write(kPmcntenset, kCycleBit);
   for (unsigned n = 0; n < pmu::counters(); ++n) {
+    pmu::program(n, event::kInstructions);
+    const uint64_t length = pmu::run_briefly();
     expect(read(pmevcntr(n)), length);
+    expect(read(kPmccntr), (n + 1) * length);
+    write(kPmcntenclr, uint64_t{1} << n);
   }
 }
 
@@ -165,6 +168,7 @@ void hammer() {
     }
     expect_own_counts();
   }
+  report("counters", pmu::counters());
   report("accesses", totals.accesses);
   report("done_in_kernel", totals.done[0]);
   report("done_in_user", totals.done[1]);
