@@ -21,30 +21,30 @@ static const struct setting {
   uint64_t* value;
 } settings[] = {{"seed=", &seed}, {"accesses=", &wanted_accesses}, {"ultra3=", &ultra3}};
 
-/* Returns what follows `prefix` in `text`, or 0. */
-static const char* after(const char* text, const char* prefix) {
+/* Moves `*text` past `prefix`, if it starts with that. */
+static bool skip(const char** text, const char* prefix) {
+  const char* rest = *text;
   for (; *prefix != '\0'; ++prefix) {
-    if (*text++ != *prefix) {
-      return 0;
+    if (*rest++ != *prefix) {
+      return false;
     }
   }
-  return text;
+  *text = rest;
+  return true;
 }
 
 /* Takes the setting that `*line` starts with, if any, and moves past it. */
 static bool next_setting(const char** line) {
   for (unsigned index = 0; index < sizeof(settings) / sizeof(settings[0]); ++index) {
-    const char* rest = after(*line, settings[index].name);
-    if (rest != 0) {
+    if (skip(line, settings[index].name)) {
       uint64_t value = 0;
-      for (; *rest >= '0' && *rest <= '9'; ++rest) {
-        value = value * 10 + (*rest - '0');
+      for (; **line >= '0' && **line <= '9'; ++*line) {
+        value = value * 10 + (**line - '0');
       }
-      if (*rest != ' ') {
+      if (!skip(line, " ")) {
         fail_run("a setting needs a number, and a group after it");
       }
       *settings[index].value = value;
-      *line = rest + 1;
       return true;
     }
   }
@@ -54,9 +54,9 @@ static bool next_setting(const char** line) {
 /* Finds the group that `*line` starts with, and moves past its name. */
 static const struct group* next_group(const char** line) {
   for (unsigned index = 0; index < sizeof(groups) / sizeof(groups[0]); ++index) {
-    const char* rest = after(*line, groups[index].name);
-    if (rest != 0 && *rest <= ' ') {
-      *line = *rest == '\0' ? rest : rest + 1;
+    const char* rest = *line;
+    if (skip(&rest, groups[index].name) && (*rest == '\0' || skip(&rest, " "))) {
+      *line = rest;
       return &groups[index];
     }
   }
