@@ -25,3 +25,7 @@ if get_option('tools')
     subdir('tests/report')
   endif
 endif
+
+if get_option('fuzz')
+  subdir('tests/fuzz')
+endif
