@@ -49,12 +49,14 @@ BOARDS = [
 # For ci/test and ci/lint, besides.
 CHECKS = [
     "chromium",
+    "clang-14",
     "clang-format",
     "clang-tidy",
     "flake8",
     "gcovr",
     "git",
     "golang-go",
+    "libclang-rt-14-dev",
     "libcli11-dev",
     "libelf-dev",
     "libgmock-dev",
@@ -70,6 +72,7 @@ CHECKS = [
     "libvirt-dev",
     "libxen-dev",
     "linux-perf",
+    "llvm-14",  # For the symbols in the sanitizers' reports.
     "mypy",
     "nlohmann-json3-dev",
     "prometheus-cpp-dev",

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import (bench_tools, emulator, ppc_baremetal, rootfs, smp_tools, sparc_baremetal, sysroot,
-                toolstack, xen)
+from .. import (bench_tools, emulator, fuzzers, ppc_baremetal, rootfs, smp_tools, sparc_baremetal,
+                sysroot, toolstack, xen)
 from ..arch import ARCHES, ARM32, ARM64, Arch
 from ..host import BUILD, REPO, run
 from . import native
@@ -94,9 +94,16 @@ def _guests() -> Iterator[Unit]:
     yield from _each(sparc_baremetal.sources(), sparc_baremetal.COMPILER, *sparc_baremetal.FLAGS)
 
 
+def _fuzzers() -> Iterator[Unit]:
+    """The harnesses alone. The product's files are checked as they ship."""
+    fuzzers.configure()
+    return (unit for unit in _from_meson(fuzzers.FOLDER)
+            if unit.sources[0].is_relative_to(fuzzers.SOURCE))
+
+
 def find() -> dict[Path, Unit]:
     """A file that is built in both widths counts as 64-bit."""
     native.configure()
     units = [*_from_meson(native.FOLDER), *_cross_built(ARM32), *_cross_built(ARM64), *_guests(),
-             *_from_qemu()]
+             *_from_qemu(), *_fuzzers()]
     return {source: unit for unit in units for source in unit.sources}

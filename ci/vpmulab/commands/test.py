@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from .. import host, targets
-from ..checks import lint, native
+from ..checks import fuzz, lint, native
 from ..checks.tally import Tally
 from .build import build
 
@@ -47,6 +47,7 @@ def main() -> int:
         lint.check(tally, with_tidy=not quick)
         native.test(tally)
         _pytest(tally, "lab", "--quiet")
+        fuzz.test(tally)
         # From the far end, so as to meet the other builder and not wait behind it.
         for target in [] if quick else [*targets.XEN, *reversed(targets.BOARDS)]:
             tally.check(f"building {target}", lambda: build(target))
