@@ -13,6 +13,13 @@ endif
 xen_abi_dep = declare_dependency(include_directories: include_directories('hv/xen/abi', 'vpmu/include'))
 
 subdir('vpmu')
+if get_option('library')
+  subdir('vpmu/linked')
+endif
+if meson.is_subproject()
+  subdir_done()
+endif
+
 if get_option('tests')
   subdir('tests/unit')
 endif

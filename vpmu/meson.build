@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# A hypervisor compiles these sources itself, against its own vpmu-port.h.
+# A hypervisor compiles these sources itself, against its own vpmu-port.h.  QEMU's build
+# reads this file too, so the targets are in linked/.
 
 vpmu_arm_sources = files(
   'arm/api.cpp',
@@ -13,9 +14,10 @@ vpmu_portable_sources = files('core/status.cpp', 'portable/measure.cpp')
 vpmu_ppc_sources = vpmu_portable_sources + files('ppc/api.cpp', 'ppc/stack.cpp')
 vpmu_sparc_sources = vpmu_portable_sources + files(
   'sparc/api.cpp', 'sparc/stack.cpp', 'sparc/sun4v.cpp')
+vpmu_sources = {'arm': vpmu_arm_sources, 'ppc': vpmu_ppc_sources, 'sparc': vpmu_sparc_sources}
 vpmu_includes = include_directories('.', 'include')
 vpmu_freestanding_args = [
   '-ffreestanding', '-nostdinc++', '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics',
-  '-fno-stack-protector', '-fno-pic', '-fno-pie',
+  '-fno-stack-protector',
 ]
 check_freestanding = [find_program('check-freestanding'), find_program('nm'), find_program('objdump')]

@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: MIT
 
 freestanding = {
-  'cpp_args': vpmu_freestanding_args + ['-fno-sanitize=all'],
+  'cpp_args': vpmu_freestanding_args + ['-fno-pic', '-fno-pie', '-fno-sanitize=all'],
   'include_directories': [vpmu_includes, include_directories('.')],
   'override_options': ['optimization=2'],
   'pic': false,
 }
 
 # Part of every build, so that a hypervisor's own build is not the first to object.
-foreach name, sources : {'arm': vpmu_arm_sources, 'ppc': vpmu_ppc_sources, 'sparc': vpmu_sparc_sources}
+foreach name, sources : vpmu_sources
   custom_target('freestanding-check-' + name,
     input: static_library('vpmu-freestanding-' + name, sources, kwargs: freestanding),
     output: name + '-checked',
@@ -26,3 +26,11 @@ endforeach
 static_library('c-headers', 'headers.c',
   c_args: ['-std=c99', '-pedantic', '-ffreestanding'],
   dependencies: xen_abi_dep)
+
+# The example has a project of its own.  Here it runs under the sanitizers.
+if get_option('library')
+  toy_host = meson.project_source_root() / 'examples/toy-host'
+  test('the toy host', executable('toy-host',
+    toy_host / 'guests.c', toy_host / 'host.c', toy_host / 'machine.c',
+    dependencies: vpmu_linked['ppc']))
+endif

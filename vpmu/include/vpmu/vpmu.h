@@ -4,9 +4,9 @@
  *
  * The library owns no memory, lock, thread or clock.  The port allocates
  * storage of the size that it is told, aligned for uint64_t, and supplies the
- * inline hardware accessors described at the end of this file.  It builds the
- * library for one architecture: Arm, whose calls are here, or one of those whose
- * headers this file includes last.
+ * hardware accessors: inline, as the end of this file describes, or as the plain
+ * functions of <vpmu/port.h>.  It has the library for one architecture: Arm, whose
+ * calls are here, or one of those whose headers this file includes last.
  *
  * Calls on one object must not overlap, so make them with interrupts masked.
  * While a vCPU is loaded, only the CPU that holds it may pass it to the library.
