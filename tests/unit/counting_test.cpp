@@ -218,5 +218,25 @@ TEST(Filters, NoCombinationOfBitsCountsOutsideTheGuest) {
   }
 }
 
+TEST_P(Counting, ASoftwareIncrementOverflowsPastAllOnesAndNotAtIt) {
+  guest_.start(0, kSoftwareIncrement, kWrap - 2);
+  for (const unsigned flag : {0, 1}) {
+    guest_.write(kPmswinc, 1);
+    EXPECT_EQ(guest_.read(kPmovsset), flag);
+  }
+}
+
+TEST(Divider, KeepsItsPhaseWhenAnotherBitOfPmcrChanges) {
+  Cpu cpu({.version = kV3p5});
+  Guest guest(cpu, 1);
+  guest.write(kPmcr, kD);
+  guest.start(kCycleCounter, 0);
+  for (const uint64_t other : {kLP, uint64_t{0}, kLP, uint64_t{0}}) {
+    cpu.run(Level::kUser, 32);
+    guest.write(kPmcr, kE | kD | other);
+  }
+  EXPECT_EQ(guest.read(kPmccntr), 2);
+}
+
 }  // namespace
 }  // namespace fake

@@ -312,8 +312,11 @@ class Pmu : public InPlace {
 
   [[gnu::noinline]] void change_mode(uint32_t control) {
     const uint64_t cycles = read_cycles();
+    const bool was_divided = divided();
     control_ = control;
-    write_cycles(cycles);
+    if (divided() != was_divided) {
+      write_cycles(cycles);
+    }
 
     const unsigned short_cycles = divided() ? 32 + pmcr::kDividerShift : 32;
     counters().set_wrap_bits(kCycleCounter, (control & pmcr::kLC) != 0 ? 64 : short_cycles);
