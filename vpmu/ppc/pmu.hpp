@@ -86,11 +86,14 @@ class Pmu : public portable::Pmu<Pmu> {
     if (time_base_event) {
       rearm_time_base();
     }
-    const bool condition = time_base_event || any_negative(controls_.conditions());
+    const bool negative = any_negative(controls_.conditions());
+    const bool condition = time_base_event || negative;
+    // An event that releases the trigger is over, and freezes nothing. A negative counter lasts.
+    if (controls_.mmcr0_has(mmcr0::kTrigger) ? negative : condition) {
+      freeze_on_condition();
+    }
     if (controls_.mmcr0_has(mmcr0::kTrigger)) {
       release_trigger(condition);
-    } else if (condition) {
-      freeze_on_condition();
     }
     if (condition && controls_.global_has(controls_.global().interrupt)) {
       signal(time_base_event);
@@ -116,6 +119,9 @@ class Pmu : public portable::Pmu<Pmu> {
       write_counter(name - kPmc, value);
     } else if (value != controls_[name]) {
       controls_[name] = value;
+      if (controls_.is(Family::k970) && !controls_.mmcr0_has(mmcr0::kPMAO)) {
+        latched_ = false;  // Setting it again does not bring the alert back.
+      }
       reprogram();
     }
   }
@@ -132,7 +138,6 @@ class Pmu : public portable::Pmu<Pmu> {
     return false;
   }
 
-  // The condition that starts the other counters does not also freeze them.
   void release_trigger(bool condition) {
     if (condition || any_negative(bit(0))) {
       write(kMmcr0, controls_[kMmcr0] & ~mmcr0::kTrigger);

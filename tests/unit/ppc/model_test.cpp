@@ -201,5 +201,30 @@ TEST(Model, AHostileGuestLeavesItsNeighbourExact) {
   }
 }
 
+TEST(Model, The970sAlertDoesNotComeBackWithPmao) {
+  Host host;
+  PpcGuest guest(host, k970);
+  guest.write(kPmc1, 0x80000000);
+  guest.write(kMmcr0, kPMAE | kPMC1CE);
+  EXPECT_TRUE(guest.line());
+  guest.write(kMmcr0, 0);
+  guest.write(kMmcr0, kPMAO);
+  EXPECT_FALSE(guest.line());
+}
+
+// The counter stays negative, so the freeze can't wait for whatever next calls the library.
+TEST(Model, ACounterThatReleasesTheTriggerFreezesAtOnce) {
+  constexpr uint64_t kTrigger = 0x2000;
+  Host host;
+  PpcGuest guest(host, kPower9);
+  guest.write(kMmcr1, kPmc1CountsInstructions);
+  guest.write(kPmc1, 0x7ffffffd);
+  guest.write(kMmcr0, kTrigger | kFCECE | kPMC1CE);
+  host.run(kUser, 10);
+  EXPECT_EQ(guest.read(kPmc1), 0x80000000);
+  EXPECT_EQ(guest.read(kPmc1 + 4), 0);
+  EXPECT_EQ(guest.read(kMmcr0), kFC | kFCECE | kPMC1CE);
+}
+
 }  // namespace
 }  // namespace fake
