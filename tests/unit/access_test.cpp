@@ -104,6 +104,14 @@ TEST_F(Access, Cp15SeesTheLowHalfOfTheCycleCounterOrAllOfIt) {
   EXPECT_EQ(value, 0x100000006);
 }
 
+TEST_F(Access, TheKernelsOwnEntryNeedsNoPmuserenr) {
+  uint64_t value = 77;
+  EXPECT_EQ(vpmu_arm_sysreg_el1(guest_.state(), pmevcntr(2).sysreg(false), &value), 0);
+  EXPECT_EQ(guest_.read(pmevcntr(2)), 77);
+  EXPECT_EQ(vpmu_arm_sysreg_el1(guest_.state(), pmevcntr(4).sysreg(true), &value),
+            VPMU_ARM_UNDEFINED);
+}
+
 // How many of all the encodings get each answer.
 template <class Trap>
 std::map<unsigned, unsigned> sweep(Trap trap, unsigned op0s, bool read, bool user) {

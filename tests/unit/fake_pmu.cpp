@@ -2,6 +2,7 @@
 #include "fake_pmu.h"
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 
 namespace fake {
@@ -44,8 +45,8 @@ unsigned Pmu::selected_event_counter() const {
 }
 
 uint32_t Pmu::settled_overflows() const {
-  for (unsigned slot = 0; slot < types_.size(); ++slot) {
-    if (set(stopping_, slot) && filter_passes(types_.at(slot), Level::kHypervisor, part_.has_el3)) {
+  for (uint32_t rest = stopping_; rest != 0; rest &= rest - 1) {
+    if (filter_passes(types_.at(std::countr_zero(rest)), Level::kHypervisor, part_.has_el3)) {
       throw std::logic_error("the hypervisor read the flag of a counter that may still overflow");
     }
   }
@@ -53,6 +54,7 @@ uint32_t Pmu::settled_overflows() const {
 }
 
 uint64_t Pmu::read(vpmu_arm_register reg) {
+  before_access();
   ++accesses_;
   switch (reg) {
     case VPMU_ARM_PMCR:
@@ -99,6 +101,7 @@ void Pmu::write_control(uint64_t value) {
 }
 
 void Pmu::write(vpmu_arm_register reg, uint64_t value) {
+  before_access();
   ++accesses_;
   const uint32_t named = value & present();
   switch (reg) {
@@ -164,22 +167,36 @@ bool Pmu::counts(unsigned slot, Level level, std::optional<unsigned> event) cons
          filter_passes(types_.at(slot), level, part_.has_el3);
 }
 
+void Pmu::add(unsigned slot, uint64_t times) {
+  overflowed_ |= times > headroom(slot) ? 1U << slot : 0;
+  set_value(slot, values_.at(slot) + times);
+}
+
+void Pmu::increment(Level level, uint32_t slots) {
+  for (unsigned slot = 0; slot < part_.counters; ++slot) {
+    const uint32_t type = types_.at(slot);
+    if (set(control_, 0) && set(slots & enabled_, slot) && (type & 0xffff) == kSoftwareIncrement &&
+        filter_passes(type, level, part_.has_el3)) {
+      add(slot, 1);
+    }
+  }
+}
+
 void Pmu::count(Level level, uint64_t times, std::optional<unsigned> event) {
-  if (set(control_, 0) && selected_ == kCycleCounter) {
+  if (traps && level <= Level::kKernel && set(control_, 0) && selected_ == kCycleCounter) {
     throw std::logic_error("with PMSELR at 31, a guest's access to PMXEVCNTR may not trap");
   }
-  for (unsigned slot = 0; slot < values_.size(); ++slot) {
-    if (counts(slot, level, event)) {
-      overflowed_ |= times > headroom(slot) ? 1U << slot : 0;
-      values_.at(slot) = (values_.at(slot) + times) & width_mask(slot);
+  for (uint32_t rest = enabled_; rest != 0; rest &= rest - 1) {
+    if (const unsigned slot = std::countr_zero(rest); counts(slot, level, event)) {
+      add(slot, times);
     }
   }
 }
 
 uint64_t Pmu::until_overflow(Level level, std::optional<unsigned> event) const {
   uint64_t least = UINT64_MAX - 1;
-  for (unsigned slot = 0; slot < values_.size(); ++slot) {
-    if (counts(slot, level, event)) {
+  for (uint32_t rest = enabled_; rest != 0; rest &= rest - 1) {
+    if (const unsigned slot = std::countr_zero(rest); counts(slot, level, event)) {
       least = std::min(least, headroom(slot));
     }
   }

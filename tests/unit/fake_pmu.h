@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "vpmu-port.h"
@@ -55,6 +56,10 @@ class Pmu {
   void count(Level level, uint64_t times, std::optional<unsigned> event = {});
   uint64_t until_overflow(Level level, std::optional<unsigned> event = {}) const;
 
+  // What a guest in direct mode can do and a port cannot: PMSWINC and PMEVCNTR<n>.
+  void increment(Level level, uint32_t slots);
+  void set_value(unsigned slot, uint64_t value) { values_.at(slot) = value & width_mask(slot); }
+
   bool interrupting() const { return (control_ & 1) != 0 && (overflowed_ & interrupts_) != 0; }
   const Part& part() const { return part_; }
   uint32_t enabled() const { return enabled_; }
@@ -64,6 +69,8 @@ class Pmu {
   uint64_t accesses() const { return accesses_; }
 
   uint64_t timer = 0;  // What the port was last asked for.
+  bool traps = true;   // The guest's accesses must all reach the hypervisor.
+  std::function<void()> before_access = [] {};
 
  private:
   uint32_t present() const { return ((1U << part_.counters) - 1) | 1U << kCycleCounter; }
@@ -72,6 +79,7 @@ class Pmu {
   uint64_t width_mask(unsigned slot) const;
   uint64_t headroom(unsigned slot) const;
   bool counts(unsigned slot, Level level, std::optional<unsigned> event) const;
+  void add(unsigned slot, uint64_t times);
   void write_control(uint64_t value);
 
   Part part_;

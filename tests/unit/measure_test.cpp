@@ -109,5 +109,15 @@ TEST_F(Alarm, OnlyCyclesFitOnTheCycleCounter) {
   EXPECT_FALSE(vpmu_vcpu_leaves_room(guest_.state(), kInstructions));
 }
 
+TEST(CycleRate, IsMeasuredAgainstTheClockAndLeavesTheCounterStopped) {
+  Cpu cpu;
+  cpu.pmu().before_access = [&cpu] {
+    Pmu::now += 1000;
+    cpu.pmu().count(Level::kHypervisor, 2500, kCycles);
+  };
+  EXPECT_EQ(vpmu_cpu_measure_hz(cpu.enter(), 500), 2'500'000'000);
+  EXPECT_EQ(cpu.pmu().enabled(), 0);
+}
+
 }  // namespace
 }  // namespace fake

@@ -2,6 +2,8 @@
 // Policies, and their event filters.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "fake_host.h"
 
 namespace fake {
@@ -78,6 +80,13 @@ TEST(Filter, BitsThatTheHardwareIgnoresDoNotDisguiseADeniedEvent) {
   Guest guest(cpu, filtered(VPMU_FILTER_DENY, kInstructions));
   guest.start(0, 0x400 | kInstructions);
   EXPECT_EQ(cpu.pmu().enabled(), 0);
+}
+
+TEST(Status, EachHasATextOfItsOwn) {
+  std::set<std::string> texts{vpmu_status_text(vpmu_status(VPMU_ERROR_DIRECT_SHARE + 1))};
+  for (unsigned status = VPMU_OK; status <= VPMU_ERROR_DIRECT_SHARE; ++status) {
+    EXPECT_TRUE(texts.insert(vpmu_status_text(vpmu_status(status))).second) << status;
+  }
 }
 
 }  // namespace
