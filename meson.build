@@ -22,6 +22,7 @@ endif
 
 if get_option('tests')
   subdir('tests/unit')
+  subdir('tests/property')
 endif
 
 if get_option('tools')

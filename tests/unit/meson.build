@@ -4,15 +4,17 @@
 unit_test_options = ['unity=on', 'unity_size=20']
 gtest = dependency('gtest', main: true)
 fake_arm_includes = [vpmu_includes, include_directories('port')]
+fake_pmu = files('fake_pmu.cpp')
+arm_library = static_library('vpmu-arm', vpmu_arm_sources, include_directories: fake_arm_includes)
 
 test('library', executable('vpmu-test',
+  fake_pmu,
   'access_test.cpp',
   'control_test.cpp',
   'counting_test.cpp',
   'cp15_test.cpp',
   'direct_test.cpp',
   'fake_host.cpp',
-  'fake_pmu.cpp',
   'interrupt_test.cpp',
   'measure_test.cpp',
   'policy_test.cpp',
@@ -24,7 +26,7 @@ test('library', executable('vpmu-test',
   'stack_test.cpp',
   'world_switch_test.cpp',
   include_directories: fake_arm_includes,
-  link_with: static_library('vpmu-arm', vpmu_arm_sources, include_directories: fake_arm_includes),
+  link_with: arm_library,
   override_options: unit_test_options,
   dependencies: [gtest, dependency('zlib')]))
 

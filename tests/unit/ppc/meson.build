@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 
+ppc_library = static_library('vpmu-ppc', vpmu_ppc_sources, include_directories: fake_bank_includes)
+
 test('PowerPC', executable('vpmu-ppc-test',
   fake_bank,
   'measure_test.cpp',
@@ -7,6 +9,6 @@ test('PowerPC', executable('vpmu-ppc-test',
   'stack_test.cpp',
   'world_switch_test.cpp',
   include_directories: fake_bank_includes,
-  link_with: static_library('vpmu-ppc', vpmu_ppc_sources, include_directories: fake_bank_includes),
+  link_with: ppc_library,
   override_options: unit_test_options,
   dependencies: gtest))

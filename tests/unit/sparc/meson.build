@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 
+sparc_library = static_library('vpmu-sparc', vpmu_sparc_sources, include_directories: fake_bank_includes)
+
 test('SPARC', executable('vpmu-sparc-test',
   fake_bank,
   'model_test.cpp',
@@ -7,6 +9,6 @@ test('SPARC', executable('vpmu-sparc-test',
   'sun4v_test.cpp',
   'world_switch_test.cpp',
   include_directories: fake_bank_includes,
-  link_with: static_library('vpmu-sparc', vpmu_sparc_sources, include_directories: fake_bank_includes),
+  link_with: sparc_library,
   override_options: unit_test_options,
   dependencies: gtest))
