@@ -193,10 +193,15 @@ class Session:
                 self._spawn("/usr/sbin/libvirtd", stdout=file, stderr=file))
         self._clean_up.callback(self._end_domains)
         self._clean_up.callback(daemon.kill)
+        self._daemon = daemon
         _wait_until(lambda: daemon.poll() is not None
                     or (self.folder / "libvirt/libvirt-sock").exists(), "libvirtd's socket")
         if daemon.returncode is not None:
             raise LabError(f"libvirtd did not start:\n{tail(log.read_text())}")
+
+    def kill_daemon(self) -> None:
+        self._daemon.kill()
+        self._daemon.wait()
 
 
 @contextmanager

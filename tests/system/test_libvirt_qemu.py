@@ -121,6 +121,19 @@ def test_an_emulator_without_the_device_is_noticed_and_its_domain_is_no_error(ho
     assert refusal(host, "record", "-d", "stock")[1] == 8
 
 
+def test_a_closed_output_ends_vpmuctl_quietly_and_a_dead_libvirtd_with_an_error():
+    """Each raises SIGPIPE."""
+    with libvirtd.session(native.vpmuctl()) as host:
+        unread, orphan = (host.start_vpmuctl("top", "--json", "--delay", "0.2") for _ in range(2))
+        unread.stdout.readline()
+        unread.stdout.close()
+        assert (unread.wait(libvirtd.TIMEOUT), unread.stderr.read()) == (-signal.SIGPIPE, "")
+        orphan.stdout.readline()
+        host.kill_daemon()
+        message = orphan.communicate(timeout=libvirtd.TIMEOUT)[1]
+    assert orphan.returncode == 6 and "the connection to libvirtd was lost" in message, message
+
+
 def test_an_assignment_counts_and_changes_live(host, guest):
     shell = guest("power9")
     assert_exact(counted(shell))

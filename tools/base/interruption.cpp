@@ -33,7 +33,22 @@ int catch_signals(std::initializer_list<int> wake, sigset_t& before) {
   return fd;
 }
 
+void end_if_output_is_closed(int signal) {
+  const int error = errno;
+  if (pollfd output = {STDOUT_FILENO, 0, 0}; poll(&output, 1, 0) > 0) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  errno = error;
+}
+
 }  // namespace
+
+void survive_broken_sockets() {
+  if (std::signal(SIGPIPE, end_if_output_is_closed) == SIG_IGN) {
+    std::signal(SIGPIPE, SIG_IGN);
+  }
+}
 
 Interruption::Interruption(std::initializer_list<int> wake)
     : signals_(catch_signals(wake, before_)) {}

@@ -28,4 +28,8 @@ class Interruption {
   bool requested_ = false;
 };
 
+// libvirt's client raises SIGPIPE if libvirtd has gone.  From now on that signal ends the process
+// only if nobody reads its output any more.
+void survive_broken_sockets();
+
 }  // namespace vpmuctl

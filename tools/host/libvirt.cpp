@@ -50,12 +50,21 @@ Error last_error(std::string_view action, Status otherwise = Status::kFailed) {
   return {status, "cannot {}: {}", action, message};
 }
 
-std::optional<LibvirtDomain> found(virDomainPtr domain) {
+// A lost connection has no code of its own.
+Error call_error(virConnectPtr connection, std::string_view action) {
+  Error error = last_error(action);
+  if (virConnectIsAlive(connection) == 0) {
+    return {Status::kNoLibvirt, "cannot {}: the connection to libvirtd was lost", action};
+  }
+  return error;
+}
+
+std::optional<LibvirtDomain> found(virConnectPtr connection, virDomainPtr domain) {
   if (domain != nullptr) {
     return LibvirtDomain(domain);
   }
   if (virGetLastErrorCode() != VIR_ERR_NO_DOMAIN) {
-    throw last_error("look up the domain");
+    throw call_error(connection, "look up the domain");
   }
   return std::nullopt;
 }
@@ -85,9 +94,17 @@ std::optional<uint32_t> LibvirtDomain::id() const {
 bool LibvirtDomain::persistent() const {
   const int result = virDomainIsPersistent(domain_.get());
   if (result < 0) {
-    throw last_error("query " + quote_if_needed(name()));
+    throw call_error(connection_, "query " + quote_if_needed(name()));
   }
   return result != 0;
+}
+
+bool LibvirtDomain::paused() const {
+  int state = VIR_DOMAIN_NOSTATE;
+  if (virDomainGetState(domain_.get(), &state, nullptr, 0) < 0) {
+    throw call_error(connection_, "query " + quote_if_needed(name()));
+  }
+  return state == VIR_DOMAIN_PAUSED;
 }
 
 bool LibvirtDomain::has_saved_image() const {
@@ -95,19 +112,19 @@ bool LibvirtDomain::has_saved_image() const {
 }
 
 bool LibvirtDomain::still_runs() const {
-  const auto now = found(virDomainLookupByUUID(virDomainGetConnect(domain_.get()), uuid().data()));
+  const auto now = found(connection_, virDomainLookupByUUID(connection_, uuid().data()));
   return id() && now && now->id() == id();
 }
 
 void LibvirtDomain::suspend() const {
   if (virDomainSuspend(domain_.get()) < 0) {
-    throw last_error("suspend " + quote_if_needed(name()));
+    throw call_error(connection_, "suspend " + quote_if_needed(name()));
   }
 }
 
 void LibvirtDomain::destroy() const {
   if (virDomainDestroy(domain_.get()) < 0) {
-    throw last_error("destroy " + quote_if_needed(name()));
+    throw call_error(connection_, "destroy " + quote_if_needed(name()));
   }
 }
 
@@ -122,25 +139,25 @@ std::string LibvirtDomain::config_with_secrets() const {
 std::string LibvirtDomain::describe_xml(unsigned flags) const {
   const Malloced<char> whole(virDomainGetXMLDesc(domain_.get(), flags));
   if (!whole) {
-    throw last_error("read the definition of " + quote_if_needed(name()));
+    throw call_error(connection_, "read the definition of " + quote_if_needed(name()));
   }
   return whole.get();
 }
 
 void LibvirtDomain::redefine(const std::string& xml) const {
   log_debug("libvirt: redefining " + quote_if_needed(name()));
-  virDomainPtr defined = virDomainDefineXML(virDomainGetConnect(domain_.get()), xml.c_str());
+  virDomainPtr defined = virDomainDefineXML(connection_, xml.c_str());
   if (defined == nullptr) {
-    throw last_error("store the definition of " + quote_if_needed(name()));
+    throw call_error(connection_, "store the definition of " + quote_if_needed(name()));
   }
   virDomainFree(defined);
 }
 
 LibvirtDomain LibvirtDomain::create_beside(const std::string& xml) const {
-  virDomainPtr created = virDomainCreateXML(virDomainGetConnect(domain_.get()), xml.c_str(),
+  virDomainPtr created = virDomainCreateXML(connection_, xml.c_str(),
                                             VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_AUTODESTROY);
   if (created == nullptr) {
-    throw last_error("start a domain like " + quote_if_needed(name()));
+    throw call_error(connection_, "start a domain like " + quote_if_needed(name()));
   }
   return LibvirtDomain(created);
 }
@@ -149,7 +166,7 @@ std::string LibvirtDomain::ask_monitor(const std::string& command) const {
   log_debug(fmt::format("QEMU of {}: {}", quote_if_needed(name()), command));
   char* reply = nullptr;
   if (virDomainQemuMonitorCommand(domain_.get(), command.c_str(), &reply, 0) < 0) {
-    throw last_error("reach the QEMU of " + quote_if_needed(name()));
+    throw call_error(connection_, "reach the QEMU of " + quote_if_needed(name()));
   }
   return Malloced<char>(reply).get();
 }
@@ -164,7 +181,7 @@ std::optional<std::string> LibvirtDomain::metadata(Definition definition) const 
     return element.get();
   }
   if (virGetLastErrorCode() != VIR_ERR_NO_DOMAIN_METADATA) {
-    throw last_error("read " + describe(*this, definition));
+    throw call_error(connection_, "read " + describe(*this, definition));
   }
   return std::nullopt;
 }
@@ -175,7 +192,7 @@ void LibvirtDomain::set_metadata(Definition definition,
   log_debug(fmt::format("libvirt: {} becomes {}", what, xml.value_or("empty")));
   if (virDomainSetMetadata(domain_.get(), VIR_DOMAIN_METADATA_ELEMENT, xml ? xml->c_str() : nullptr,
                            kMetadataPrefix, kMetadataNamespace, flag(definition)) < 0) {
-    throw last_error("store " + what);
+    throw call_error(connection_, "store " + what);
   }
 }
 
@@ -202,20 +219,21 @@ Libvirt::Libvirt(const std::string& uri, const std::string& driver) : uri_(uri) 
 }
 
 std::optional<LibvirtDomain> Libvirt::find(const std::string& domain) const {
+  virConnectPtr connection = connection_.get();
   std::optional<LibvirtDomain> result;
   if (const auto id = parse_domain_id(domain)) {
-    result = found(virDomainLookupByID(connection_.get(), static_cast<int>(*id)));
+    result = found(connection, virDomainLookupByID(connection, static_cast<int>(*id)));
   } else if (const auto uuid = parse_uuid(domain)) {
-    result = found(virDomainLookupByUUID(connection_.get(), uuid->data()));
+    result = found(connection, virDomainLookupByUUID(connection, uuid->data()));
   }
-  return result ? result : found(virDomainLookupByName(connection_.get(), domain.c_str()));
+  return result ? result : found(connection, virDomainLookupByName(connection, domain.c_str()));
 }
 
 std::vector<LibvirtDomain> Libvirt::domains() const {
   virDomainPtr* list = nullptr;
   const int count = virConnectListAllDomains(connection_.get(), &list, 0);
   if (count < 0) {
-    throw last_error("list libvirt's domains");
+    throw call_error(connection_.get(), "list libvirt's domains");
   }
   const Malloced<virDomainPtr> owner(list);
   return std::vector<LibvirtDomain>(list, list + count);

@@ -24,13 +24,16 @@ enum class Definition {
 class LibvirtDomain {
  public:
   explicit LibvirtDomain(virDomainPtr owned)
-      : domain_(owned, virDomainFree), name_(virDomainGetName(owned)) {}
+      : domain_(owned, virDomainFree),
+        name_(virDomainGetName(owned)),
+        connection_(virDomainGetConnect(owned)) {}
 
   const std::string& name() const { return name_; }
   Uuid uuid() const;
   std::optional<uint32_t> id() const;  // At the time of the lookup, if it was running.
   bool persistent() const;
 
+  bool paused() const;  // As libvirt believes: it does not see what xl does.
   bool has_saved_image() const;
   // Whether it still runs as it did at the time of the lookup.
   bool still_runs() const;
@@ -57,7 +60,9 @@ class LibvirtDomain {
   std::string describe_xml(unsigned flags) const;
 
   std::shared_ptr<virDomain> domain_;
-  std::string name_;  // Asking libvirt would clear the error that the name is wanted for.
+  // Asking libvirt for these would clear the error that they are wanted for.
+  std::string name_;
+  virConnectPtr connection_;
 };
 
 class Libvirt {
