@@ -43,6 +43,14 @@ TEST_F(Break, HandsThePauseToLibvirt) {
   EXPECT_TRUE(guest("web").unpaused);
 }
 
+// As after `virsh suspend` and `xl unpause`.  libvirt's own suspend would then do nothing.
+TEST_F(Break, KeepsXensPauseIfLibvirtBelievesTheDomainPaused) {
+  ASSERT_EQ(virDomainSuspend(lookup("web").get()), 0);
+  becomes(web_, XEN_VPMU_BREAK_HIT);
+  EXPECT_THAT(ok({"break", "web", "--after", "1M"}).out, HasSubstr("virsh resume"));
+  EXPECT_FALSE(guest("web").unpaused);
+}
+
 TEST_F(Break, LeavesXensPauseOnAnotherDomain) {
   becomes(kMail, XEN_VPMU_BREAK_HIT);
   const Result result = json({"break", "mail", "--after", "1000000"});

@@ -37,17 +37,23 @@ BreakStatus await(Profiler& profiler, const RunningDomain& domain, Interruption&
   }
 }
 
-// libvirt resumes only a domain that it has paused itself.
-bool hand_to_libvirt(const Directory& directory, const RunningDomain& domain) {
+struct Handover {
+  bool libvirt_resumes = false;
+  bool has_own_pause = false;  // Xen counts pauses, so the breakpoint's must then be undone.
+};
+
+// libvirt resumes only a domain that it believes paused, and pauses only one that it does not.
+Handover hand_to_libvirt(const Directory& directory, const RunningDomain& domain) {
   try {
     const auto managed = directory.managed(domain);
-    if (managed) {
-      managed->suspend();
+    if (!managed || managed->paused()) {
+      return {.libvirt_resumes = managed.has_value()};
     }
-    return managed.has_value();
+    managed->suspend();
+    return {.libvirt_resumes = true, .has_own_pause = true};
   } catch (const Error& error) {
     log_warning(error.what());
-    return false;
+    return {};
   }
 }
 
@@ -85,9 +91,10 @@ Report break_after(const Environment& environment, const Arguments& arguments) {
   try {
     profiler.set_break(domain, event, after);
     const bool hit = await(profiler, domain, interruption, timeout).state == BreakState::kHit;
-    const bool by_libvirt =
-        profiler.pauses_through_libvirt() || (hit && hand_to_libvirt(directory, domain));
-    const BreakStatus status = profiler.clear_break(domain, /*unpause=*/by_libvirt);
+    const auto [by_libvirt, unpause] = profiler.pauses_through_libvirt() ? Handover{true, true}
+                                       : hit ? hand_to_libvirt(directory, domain)
+                                             : Handover{};
+    const BreakStatus status = profiler.clear_break(domain, unpause);
     const std::string counted = with_commas(status.counted);
     require_hit(status, fmt::format("{} of {} {}", counted, with_commas(after), event.name));
     return {fmt::format(
