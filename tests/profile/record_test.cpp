@@ -109,6 +109,16 @@ TEST_F(Record, PerfShowsTheHypervisorsFramesAboveTheGuests) {
   EXPECT_THAT(perf("report --stdio --no-children --sort comm,sym"), HasSubstr("web [H] 0x"));
 }
 
+TEST_F(Record, AGuestsAddressIsNeverTakenForAMarker) {
+  while_recording({[&] {
+    take(web_, 1, {.kernel = {kKernel, PERF_CONTEXT_HV, 0x200010}});
+    take(web_, 1, {.user = {0x400100, UINT64_MAX, 0x400200}});
+  }});
+  ok({"record", "-g"});
+  EXPECT_EQ(perf("script -F ip"),
+            " ffff800008010000 fffffffffffff000 200010 400100 fffffffffffff000 400200 ");
+}
+
 TEST_F(Record, TimerSamplesAreAnEventOfTheirOwn) {
   while_recording({[&] {
     take(kMail, 2);

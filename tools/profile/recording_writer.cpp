@@ -12,6 +12,8 @@ namespace {
 using namespace perf_format;
 
 constexpr uint32_t kFinishedRoundRecord = 68;  // perf's tool defines it.
+// In a chain, perf takes any higher number for a marker, and a guest chooses its own numbers.
+constexpr uint64_t kHighestAddress = PERF_CONTEXT_MAX - 1;
 constexpr size_t kBatchSize = size_t{256} << 10;
 constexpr size_t kLongestName = 4096;  // As much as xenstore holds, and well within a record.
 
@@ -50,7 +52,9 @@ void append_chain(std::string& bytes, const Sample& sample) {
   for (size_t mode = 0; mode < kModes.size(); ++mode) {
     if (const auto frames = sample.frames[mode]; !frames.empty()) {
       append(bytes, kContexts[mode]);
-      bytes.append(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
+      for (const uint64_t address : frames) {
+        append(bytes, std::min(address, kHighestAddress));
+      }
     }
   }
 }
