@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "profile/session.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -166,6 +167,25 @@ TEST_F(Session, TakesOverFromAKilledOwnerAtOnce) {
   // As the child left its own copy of the fake.
   xen_.sampler.status.state = XEN_VPMU_SAMPLER_RUNNING;
   ++xen_.sampler.status.token;
+  EXPECT_TRUE(open()->poll(sink_));
+}
+
+TEST_F(Session, TakesOverFromOneKilledBeforeItHadItsToken) {
+  const pid_t child = fork();
+  if (child == 0) {
+    xen_.intercept = [](const xen_vpmu_op& op) {
+      return op.cmd == XEN_VPMU_sampler_start ? raise(SIGKILL) : 0;
+    };
+    open();
+    _exit(0);
+  }
+  int how = 0;
+  ASSERT_EQ(waitpid(child, &how, 0), child);
+  ASSERT_TRUE(WIFSIGNALED(how));
+  // As if its call had got through.
+  xen_.sampler.status.state = XEN_VPMU_SAMPLER_RUNNING;
+  xen_.sampler.status.token = 7;
+  xen_.sampler.status.owner.pid = child;
   EXPECT_TRUE(open()->poll(sink_));
 }
 

@@ -10,6 +10,14 @@
 #include "base/text.h"
 
 namespace vpmuctl {
+namespace {
+
+struct ClaimFile {
+  SamplerToken token = 0;
+  uint64_t starting_pid = 0;
+};
+
+}  // namespace
 
 // Mode 0600, since anyone who can open the file can hold the lock.
 SamplerClaim::SamplerClaim(Sampler& sampler, const SamplingOptions& options,
@@ -19,12 +27,12 @@ SamplerClaim::SamplerClaim(Sampler& sampler, const SamplingOptions& options,
   if (file_.get() < 0) {
     throw file_error("open", lock_path, errno);
   }
-  SamplerToken dead = 0;
-  if (!try_lock() || pread(file_.get(), &dead, sizeof dead, 0) != sizeof dead) {
-    dead = 0;
-  }
+  const auto pid = static_cast<uint32_t>(getpid());
+  const SamplerToken dead = try_lock() ? dead_owners_token() : 0;
+  store(dead, pid);
   // Even without the lock: its holder may have been suspended for longer than its lease.
-  const auto token = sampler.start(options, {static_cast<uint32_t>(getpid()), owner}, dead);
+  const auto token = sampler.start(options, {pid, owner}, dead);
+  store(token.value_or(dead));
   if (!token) {
     const SamplerOwner other = sampler.status(0).owner;
     const auto domain = sampler.domain();
@@ -32,9 +40,6 @@ SamplerClaim::SamplerClaim(Sampler& sampler, const SamplingOptions& options,
                 domain ? " of " + quote_if_needed(domain->name) : "", quote(other.name), other.pid);
   }
   token_ = *token;
-  if (locked_) {
-    store_token();
-  }
 }
 
 SamplerClaim::~SamplerClaim() {
@@ -53,7 +58,7 @@ std::optional<SamplerStatus> SamplerClaim::renew() {
     return std::nullopt;
   }
   if (!locked_ && try_lock()) {
-    store_token();
+    store(token_);
   }
   return status;
 }
@@ -63,8 +68,18 @@ bool SamplerClaim::try_lock() {
   return locked_;
 }
 
-void SamplerClaim::store_token() const {
-  if (pwrite(file_.get(), &token_, sizeof token_, 0) != sizeof token_) {
+SamplerToken SamplerClaim::dead_owners_token() const {
+  ClaimFile last;
+  if (pread(file_.get(), &last, sizeof last, 0) < 0 || last.starting_pid == 0) {
+    return last.token;
+  }
+  const SamplerStatus status = sampler_.status(0);
+  return status.owner.pid == last.starting_pid ? status.token : last.token;
+}
+
+void SamplerClaim::store(SamplerToken token, uint32_t starting_pid) const {
+  const ClaimFile content{token, starting_pid};
+  if (locked_ && pwrite(file_.get(), &content, sizeof content, 0) != sizeof content) {
     log_warning("cannot store the sampler's token; if killed, we keep the sampler for a minute");
   }
 }

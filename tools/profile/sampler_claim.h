@@ -12,7 +12,8 @@ namespace vpmuctl {
 // Ownership of a sampler, from starting it to releasing it.
 //
 // The hypervisor can't see a process die.  So the owner keeps its token in a file that it holds
-// locked, and whoever gets that lock knows that the token's holder is dead.
+// locked, and whoever gets that lock knows that the token's holder is dead.  Until it has a
+// token, its process id stands in.
 class SamplerClaim {
  public:
   SamplerClaim(Sampler& sampler, const SamplingOptions& options, const std::string& owner,
@@ -25,7 +26,8 @@ class SamplerClaim {
 
  private:
   bool try_lock();
-  void store_token() const;
+  SamplerToken dead_owners_token() const;
+  void store(SamplerToken token, uint32_t starting_pid = 0) const;
 
   Sampler& sampler_;
   Descriptor file_;
