@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "domain/transaction.h"
 #include "host_fixture.h"
+#include "policy/metadata.h"
 
 namespace vpmuctl {
 namespace {
@@ -144,11 +145,26 @@ TEST_F(Errors, UnreadableConfigBlocksNeitherALiveReleaseNorTheList) {
   EXPECT_EQ(list.at("/domains/2/domain/name"), "\"db\"");
 }
 
+TEST_F(Errors, XenOnX86HasNoVpmuRatherThanAnOldOne) {
+  xen_.intercept = [](const xen_vpmu_op&) { return EOPNOTSUPP; };
+  expect_error(assign_, Status::kNoVpmu, "for Arm only");
+}
+
 TEST_F(Errors, AFailedHypercallRollsBackTheMetadata) {
   fail_hypercall(XEN_VPMU_set_domain, ESRCH);
   expect_error(assign_, Status::kDomainState, "stopped or rebooted meanwhile");
   fail_hypercall(XEN_VPMU_release_domain, ENOMEM);
   expect_error(release_, Status::kFailed, "Cannot allocate memory");
+}
+
+TEST_F(Errors, ADomainThatStopsMeanwhileHasNoLiveMetadataToRestore) {
+  const std::string before = xml("web", VIR_DOMAIN_XML_INACTIVE);
+  xen_.intercept = [&](const xen_vpmu_op& op) {
+    return op.cmd == XEN_VPMU_set_domain && virDomainDestroy(lookup("web").get()) == 0 ? ESRCH : 0;
+  };
+  const Result result = run(assign_);
+  EXPECT_EQ(result.status, Status::kDomainState) << result.err;
+  EXPECT_EQ(parse_domain_xml(xml("web")).metadata, parse_domain_xml(before).metadata);
 }
 
 TEST_F(Errors, AFailedHypercallRollsBackXensTable) {

@@ -40,7 +40,8 @@ Policy startable_policy(const std::string& metadata, const EventCatalog& catalog
 
 Report hook(const Environment& environment, const Arguments& arguments) {
   // "start" comes just before the domain is created, also on a reboot or a restore.  "release"
-  // follows every stop and every failed start, so that an entry never outlives its domain.
+  // follows every stop and every failed start, so an entry outlives its domain only if libvirtd
+  // dies during the start.  The next start replaces it.
   const std::string& operation = arguments.text("OPERATION");
   if (operation != "start" && operation != "release") {
     return {};

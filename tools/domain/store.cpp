@@ -14,7 +14,11 @@ void restore_metadata(const LibvirtDomain& domain, Definition definition,
                       const std::optional<std::string>& xml, bool was_saved) {
   try {
     domain.set_metadata(definition, xml);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    // A live definition ends with its domain, and one that had gone was never changed.
+    if (error.means_gone() && (definition == Definition::kLive || !was_saved)) {
+      return;
+    }
     if (was_saved || domain.metadata(definition) != xml) {
       throw;
     }

@@ -24,6 +24,10 @@ Error explain(int error, const xen_vpmu_op& op) {
       return {Status::kAbiVersion, "Xen's vpmu ABI is version {}, and this vpmuctl's is version {}",
               op.version, XEN_VPMU_VERSION};
     case EOPNOTSUPP:
+      // Every vpmu has this command.  On x86 the hypercall is Xen's own, and refuses all of ours.
+      if (op.cmd == XEN_VPMU_get_info) {
+        return {Status::kNoVpmu, "this Xen has no vpmu, which is for Arm only"};
+      }
       return {Status::kAbiVersion, "Xen's vpmu ABI lacks command {}; upgrade Xen", op.cmd};
     case ENOSPC:
       return {Status::kLimit, "Xen's table is full at {} assignments", XEN_VPMU_MAX_ASSIGNMENTS};
