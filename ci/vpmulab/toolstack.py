@@ -152,7 +152,7 @@ def _vpmuctl(arch: Arch) -> Path:
         shutil.copytree(REPO, source, ignore=shutil.ignore_patterns(".*", "build"), symlinks=True)
         environment = xen.ccache_environment()
         run("meson", "setup", "--cross-file", cross_file, "--prefix=/usr", "-Ddebug=false",
-            "-Doptimization=1", "-Dtests=false", folder, source, env=environment)
+            "-Doptimization=1", "-Dtests=false", "-Dlibrary=false", folder, source, env=environment)
         run("meson", "compile", "-C", folder, f"-j{JOBS}", "vpmuctl", env=environment)
         run("meson", "install", "-C", folder, "--no-rebuild", "--strip", "--destdir", tree)
         rootfs.copy_libraries(arch, sysroot.path(arch), tree / "usr/bin/vpmuctl", tree)
