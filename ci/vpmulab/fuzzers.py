@@ -43,6 +43,10 @@ TARGETS = {target.name: target for target in [
     Target("arm", "library"),
     Target("ppc", "library"),
     Target("sparc", "library"),
+    Target("hypercall", "xen"),
+    Target("qmp", "qemu"),
+    Target("recording", "tools", fuzz_seeds.recordings, 4096),
+    Target("symbols", "tools", fuzz_seeds.symbol_files, 4096),
 ]}
 
 

@@ -10,4 +10,14 @@ fuzzer = declare_dependency(
   link_args: '-fsanitize=fuzzer,address,undefined')
 together = ['unity=on', 'unity_size=20']
 
+# For the ports, whose warnings are the business of their hosts' builds.
+glue_args = product_args + ['-fno-strict-aliasing', '-fno-zero-initialized-in-bss']
+glue_options = ['c_std=gnu11', 'warning_level=0']
+empty_headers = find_program('empty-headers')
+statics = files('statics.cpp')
+
 subdir('library')
+subdir('xen')
+subdir('qemu')
+subdir('tools')
+subdir('ring')

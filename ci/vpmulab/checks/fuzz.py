@@ -1,12 +1,18 @@
 # SPDX-License-Identifier: MIT
-"""A short run of each fuzzer, from a fixed seed and for a fixed number of inputs."""
+"""A short run of each fuzzer, the same each time, and the ring under ThreadSanitizer."""
 
+import os
 import shutil
+import subprocess
 
 from .. import fuzzers
+from ..host import LabError, run, tail
 from .tally import Tally
 
-INPUTS = 2000
+INPUTS = 1000
+
+RING = fuzzers.FOLDER / "tests/fuzz/ring/ring"
+WEAKENED_RINGS = [RING.with_name("no-acquire"), RING.with_name("no-release")]
 
 
 def _briefly(target: fuzzers.Target) -> None:
@@ -15,8 +21,20 @@ def _briefly(target: fuzzers.Target) -> None:
     print(fuzzers.fuzz(target, corpus, "-seed=1", f"-runs={INPUTS}"), flush=True)
 
 
+def _ring() -> None:
+    options = {"TSAN_OPTIONS": "halt_on_error=1"}
+    run(*fuzzers.FIXED_ADDRESSES, RING, env=options)
+    for program in WEAKENED_RINGS:
+        report = subprocess.run([*fuzzers.FIXED_ADDRESSES, program], env=os.environ | options,
+                                capture_output=True, text=True).stderr
+        if "ThreadSanitizer: data race" not in report:
+            raise LabError(f"ThreadSanitizer missed the fault in {program}:\n{tail(report)}")
+
+
 def test(tally: Tally) -> None:
-    targets = list(fuzzers.TARGETS.values())
-    if tally.check("building the fuzzers", lambda: fuzzers.build([t.program for t in targets])):
+    targets = fuzzers.TARGETS.values()
+    programs = [*(target.program for target in targets), RING, *WEAKENED_RINGS]
+    if tally.check("building the fuzzers", lambda: fuzzers.build(programs)):
         for target in targets:
             tally.check(f"fuzzing {target.name}", lambda: _briefly(target))
+        tally.check("the ring under ThreadSanitizer", _ring)

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+
+includes = include_directories('../../../tools')
+libraries = []
+foreach name : ['fmt', 'glib-2.0', 'libelf', 'nlohmann_json', 'pugixml', 'uuid', 'zlib']
+  libraries += dependency(name, include_type: 'system')
+endforeach
+
+sources = []
+foreach name : ['base/file', 'base/table', 'base/text', 'report/elf_symbols', 'report/flame_graph',
+                'report/folded', 'report/placement', 'report/pprof', 'report/profile',
+                'report/recording_reader', 'report/return_sites', 'report/stack_counts',
+                'report/summary', 'report/symbol_file', 'report/symbol_map', 'report/symbolizer']
+  sources += files('../../../tools' / name + '.cpp')
+endforeach
+
+report = [
+  static_library('outputs', 'outputs.cpp',
+    include_directories: includes,
+    dependencies: [fuzzer, libraries]),
+  static_library('report', sources,
+    cpp_args: product_args,
+    include_directories: includes,
+    override_options: together,
+    dependencies: libraries),
+  # Nearly all of this one is its library's, which is not ours to fuzz and is slow to instrument.
+  static_library('json', '../../../tools/base/json.cpp',
+    include_directories: includes,
+    dependencies: libraries),
+]
+foreach name : ['recording', 'symbols']
+  executable('fuzz-' + name, name + '.cpp',
+    include_directories: includes,
+    link_with: report,
+    dependencies: [fuzzer, libraries])
+endforeach

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+// The functions of shim.h. Each requires what Xen's own would assert, or would deadlock without.
+#include <algorithm>
+
+#include "input.h"
+#include "xen/host.h"
+
+using fuzz::require;
+using fuzz::XenHost;
+
+DEFINE_PER_CPU(vcpu*, running_vcpu);
+domain* domain_list;
+int things_held;
+
+const void* memchr_inv(const void* bytes, int value, size_t size) {
+  const auto* first = static_cast<const uint8_t*>(bytes);
+  const auto* other = std::find_if(first, first + size, [=](int byte) { return byte != value; });
+  return other == first + size ? nullptr : other;
+}
+
+void list_add(list_head* entry, list_head* head) {
+  *entry = {head->next, head};
+  entry->next->previous = head->next = entry;
+}
+
+void list_del(list_head* entry) {
+  entry->next->previous = entry->previous;
+  entry->previous->next = entry->next;
+}
+
+void* xzalloc_bytes(size_t size) {
+  XenHost& host = *XenHost::the;
+  return host.out_of_memory ? nullptr : *host.allocations.insert(calloc(1, size)).first;
+}
+
+void xfree(void* memory) {
+  XenHost::the->allocations.erase(memory);
+  free(memory);
+}
+
+bool read_guest(void* to, const guest_buffer* from, size_t size) {
+  memcpy(to, from->bytes, std::min(size, from->size));
+  return size > from->size;
+}
+
+bool write_guest(const guest_buffer* to, const void* from, size_t size) {
+  memcpy(to->bytes, from, to->writable ? std::min(size, to->size) : 0);
+  return !to->writable || size > to->size;
+}
+
+unsigned smp_processor_id() { return XenHost::the->cpu(); }
+
+bool mask_interrupts(bool masked) {
+  return std::exchange(XenHost::the->masked.at(smp_processor_id()), masked);
+}
+
+void on_selected_cpus(const cpumask_t* cpus, void (*function)(void*), void* data, int /*wait*/) {
+  const unsigned here = smp_processor_id();
+  require(!XenHost::the->masked.at(here), "no CPU waits for another with interrupts masked");
+  for (unsigned cpu = 0; cpu < NR_CPUS; ++cpu) {
+    if (test_bit(cpu, cpus) != 0) {
+      XenHost::the->enter(cpu);
+      function(data);
+    }
+  }
+  XenHost::the->enter(here);
+}
+
+void on_each_cpu(void (*function)(void*), void* data, int wait) {
+  const cpumask_t all = ~0UL;
+  on_selected_cpus(&all, function, data, wait);
+}
+
+void spin_lock(spinlock_t* lock) {
+  require(!std::exchange(*lock, true), "a lock is not taken twice");
+  ++things_held;
+}
+
+void spin_unlock(spinlock_t* lock) {
+  require(std::exchange(*lock, false), "only a lock that is held is released");
+  --things_held;
+}
+
+bool domctl_lock_acquire() {
+  if (XenHost::the->domctl_lock) {
+    return false;
+  }
+  spin_lock(&XenHost::the->domctl_lock);
+  return true;
+}
+
+void domctl_lock_release() { spin_unlock(&XenHost::the->domctl_lock); }
+
+uint64_t get_cycles() { return fake::Pmu::now; }
+
+void init_timer(timer* timer, void (*function)(void*), void* data, unsigned cpu) {
+  *timer = {function, data, cpu, 0};
+  XenHost::the->timers.push_back(timer);
+}
+
+void kill_timer(timer* timer) { std::erase(XenHost::the->timers, timer); }
+
+domain* rcu_lock_domain_by_id(uint16_t id) {
+  domain* d = XenHost::the->find(id);
+  things_held += d != nullptr ? 1 : 0;
+  return d;
+}
+
+void vcpu_pause(vcpu* v) {
+  require(v != this_cpu(running_vcpu), "no vCPU waits for itself to stop");
+  ++things_held;
+  ++v->pause_count;
+  XenHost::the->deschedule(*v);
+}
+
+void vcpu_unpause(vcpu* v) {
+  require(v->pause_count-- != 0, "only a vCPU that was paused is unpaused");
+  --things_held;
+}
+
+void domain_unpause_by_systemcontroller(domain* d) {
+  require(d->controller_pause_count-- != 0, "only a domain that a breakpoint paused is unpaused");
+}

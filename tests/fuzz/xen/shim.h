@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: MIT */
+/* As much of Xen as the glue behind the control hypercall uses. services.cpp has the rest. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "statics.h"
+
+#ifdef __cplusplus
+extern "C" {
+#else
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#define current this_cpu(running_vcpu)
+#endif
+
+#define CONFIG_VPMU 1
+#define CONFIG_ARM_64 1
+#define IS_ENABLED(option) (option)
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are Xen's. */
+#define __init
+#define __read_mostly
+#define __maybe_unused __attribute__((unused))
+/* NOLINTEND(bugprone-reserved-identifier) */
+#define noinline
+#define likely(x) (x)
+#define unlikely(x) (x)
+#define BUILD_BUG_ON(x) _Static_assert(!(x), #x)
+#define ASSERT(x) ((x) ? (void)0 : abort())
+#define ASSERT_UNREACHABLE() abort()
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define BIT(place, suffix) (1##suffix << (place))
+#define ERR_PTR(error) ((void*)(long)(error))
+#define PTR_ERR(pointer) ((long)(pointer))
+#define IS_ERR(pointer) ((unsigned long)(pointer) >= -4095UL)
+
+const void* memchr_inv(const void* bytes, int value, size_t size);
+
+#define test_bit(place, word) ((*(word) >> (place)) & 1)
+#define set_bit(place, word) (*(word) |= 1UL << (place))
+#define clear_bit(place, word) (*(word) &= ~(1UL << (place)))
+#define test_and_set_bit(place, word) (test_bit(place, word) || (set_bit(place, word), false))
+#define test_and_clear_bit(place, word) (test_bit(place, word) && (clear_bit(place, word), true))
+
+typedef int atomic_t;
+#define atomic_inc_return(number) (++*(number))
+
+/* ---- Lists, whose link must be an entry's first member ---- */
+
+struct list_head {
+  struct list_head *next, *previous;
+};
+#define LIST_HEAD(name) struct list_head name = {&(name), &(name)}
+#define list_for_each_entry(entry, head, link) \
+  for ((entry) = (void*)(head)->next; (void*)(entry) != (head); (entry) = (void*)(entry)->link.next)
+void list_add(struct list_head* entry, struct list_head* head);
+void list_del(struct list_head* entry);
+
+/* ---- Memory ---- */
+
+#define PAGE_SHIFT 12
+#define PAGE_SIZE (1UL << PAGE_SHIFT)
+enum XENSHARE_flags { SHARE_rw, SHARE_ro };
+
+void* xzalloc_bytes(size_t size);
+void xfree(void* memory);
+#define xzalloc(type) ((type*)xzalloc_bytes(sizeof(type)))
+#define XFREE(pointer) (xfree(pointer), (pointer) = NULL)
+#define alloc_xenheap_pages(order, flags) xzalloc_bytes(PAGE_SIZE << (order))
+#define clear_page(page) ((void)(page))
+#define share_xen_page_with_privileged_guests(page, access)
+#define virt_to_mfn(address) ((uintptr_t)(address) >> PAGE_SHIFT)
+
+struct guest_buffer {
+  void* bytes;
+  size_t size;
+  bool writable;
+};
+#define XEN_GUEST_HANDLE_PARAM(type) const struct guest_buffer*
+/* Each returns true if it faults. */
+bool read_guest(void* to, const struct guest_buffer* from, size_t size);
+bool write_guest(const struct guest_buffer* to, const void* from, size_t size);
+#define copy_from_guest(to, handle, count) read_guest(to, handle, sizeof(*(to)) * (count))
+#define copy_to_guest(handle, from, count) write_guest(handle, from, sizeof(*(from)) * (count))
+
+/* ---- CPUs and locks ---- */
+
+#define NR_CPUS 2
+enum { nr_cpu_ids = NR_CPUS };
+#define num_online_cpus() NR_CPUS
+#define for_each_online_cpu(cpu) for ((cpu) = 0; (cpu) < NR_CPUS; (cpu)++)
+#define DECLARE_PER_CPU(type, name) extern __typeof__(type) per_cpu_##name[NR_CPUS]
+#define DEFINE_PER_CPU(type, name) __typeof__(type) per_cpu_##name[NR_CPUS]
+#define this_cpu(name) per_cpu_##name[smp_processor_id()]
+
+typedef unsigned long cpumask_t;
+#define cpumask_clear(mask) (*(mask) = 0)
+#define cpumask_set_cpu set_bit
+
+unsigned smp_processor_id(void);
+void on_selected_cpus(const cpumask_t* cpus, void (*function)(void*), void* data, int wait);
+void on_each_cpu(void (*function)(void*), void* data, int wait);
+
+/* Returns whether they were masked. */
+bool mask_interrupts(bool masked);
+#define local_irq_disable() mask_interrupts(true)
+#define local_irq_enable() mask_interrupts(false)
+#define local_irq_save(flags) ((flags) = mask_interrupts(true))
+#define local_irq_restore(flags) mask_interrupts(flags)
+
+typedef bool spinlock_t;
+#define DEFINE_SPINLOCK(name) spinlock_t name
+#define spin_lock_init(lock) (*(lock) = false)
+void spin_lock(spinlock_t* lock);
+void spin_unlock(spinlock_t* lock);
+#define spin_lock_irq(lock) (local_irq_disable(), spin_lock(lock))
+#define spin_unlock_irq(lock) (spin_unlock(lock), local_irq_enable())
+
+bool domctl_lock_acquire(void);
+void domctl_lock_release(void);
+#define hypercall_create_continuation(...) (-ERESTART)
+
+/* ---- Time, in which a tick is a nanosecond ---- */
+
+typedef int64_t s_time_t;
+uint64_t get_cycles(void);
+#define boot_count 0
+#define ticks_to_ns(ticks) ((s_time_t)(ticks))
+#define NOW() ticks_to_ns(get_cycles())
+#define SECONDS(seconds) ((s_time_t)((seconds)*1000000000ULL))
+
+struct timer {
+  void (*function)(void*);
+  void* data;
+  unsigned cpu;
+  s_time_t expires; /* 0 if it is stopped. */
+};
+void init_timer(struct timer* timer, void (*function)(void*), void* data, unsigned cpu);
+void kill_timer(struct timer* timer);
+#define set_timer(timer, time) ((void)((timer)->expires = (time)))
+#define stop_timer(timer) set_timer(timer, 0)
+#define migrate_timer(timer, to) ((timer)->cpu = (to))
+#define timer_is_active(timer) ((timer)->expires != 0)
+
+/* ---- Domains ---- */
+
+typedef uint8_t xen_domain_handle_t[16];
+typedef uint64_t vaddr_t;
+struct cpu_user_regs;
+union hsr;
+
+#define XEN_DOMCTL_CDF_vpmu 1U
+struct xen_domctl_createdomain {
+  xen_domain_handle_t handle;
+  uint32_t flags;
+};
+
+struct cpu_info {
+  struct vpmu_vcpu* vpmu;
+};
+
+#define VPF_blocked 1U
+#define HDCR_TPM 0
+#define HDCR_TPMCR 0
+struct vcpu {
+  struct domain* domain;
+  struct vcpu* next_in_list;
+  unsigned processor, pause_flags, pause_count;
+  bool is_running;
+  struct {
+    struct vcpu_vpmu* vpmu;
+    struct cpu_info cpu_info[1];
+    uint64_t mdcr_el2;
+    bool vpmu_awake;
+  } arch;
+};
+
+struct domain {
+  struct domain* next_in_list;
+  struct vcpu* vcpus;
+  xen_domain_handle_t handle;
+  uint16_t domain_id;
+  unsigned max_vcpus, controller_pause_count;
+  bool is_dying, is_64bit;
+  struct {
+    struct domain_vpmu* vpmu;
+    struct domain_watch* watch;
+    bool may_break;
+  } arch;
+};
+
+DECLARE_PER_CPU(struct vcpu*, running_vcpu);
+extern struct domain* domain_list;
+#define for_each_domain(d) for ((d) = domain_list; (d); (d) = (d)->next_in_list)
+#define for_each_vcpu(d, v) for ((v) = (d)->vcpus; (v); (v) = (v)->next_in_list)
+#define domain_vcpu(d, id) ((id) < (d)->max_vcpus ? &(d)->vcpus[id] : NULL)
+#define is_control_domain(d) ((d)->domain_id == 0)
+#define is_64bit_domain(d) ((d)->is_64bit)
+
+/* Locks, references and pauses, none of which may outlast a hypercall. */
+extern int things_held;
+#define rcu_read_lock(lock) (++things_held)
+#define rcu_read_unlock(lock) (--things_held)
+#define rcu_lock_domain(d) (++things_held)
+#define rcu_unlock_domain(d) (--things_held)
+struct domain* rcu_lock_domain_by_id(uint16_t id);
+
+void vcpu_pause(struct vcpu* v);
+void vcpu_unpause(struct vcpu* v);
+#define vcpu_unblock(v) ((void)((v)->pause_flags = 0))
+#define domain_pause_by_systemcontroller_nosync(d) (++(d)->controller_pause_count)
+void domain_unpause_by_systemcontroller(struct domain* d);
+
+#define vgic_reserve_virq(d, irq) true
+#define vgic_set_ppi_level(v, irq, level) ((void)(level))
+
+long do_xenpmu_op(unsigned int cmd, XEN_GUEST_HANDLE_PARAM(void) arg);
+
+/* The port's own headers, which Xen's tree has under other names. */
+#include <abi/vpmu-control.h>
+#include <include/vpmu.h>
+
+#ifdef __cplusplus
+}
+#endif
