@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
 """Builds the libFuzzer targets of tests/fuzz, and runs them."""
 
+import math
 import os
 import re
-import resource
 import shlex
 import shutil
+import signal
 import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +68,7 @@ def build(programs: Sequence[Path]) -> None:
         env=ccache_environment())
 
 
-def fuzz(target: Target, corpus: Path, *limits: Word) -> str:
+def fuzz(target: Target, corpus: Path, *options: Word, cpu_seconds: float = math.inf) -> str:
     """Run the past findings and the seeds, and go on from there. Return a line of figures."""
     seeds, log = target.results / "seeds", target.results / "log"
     shutil.rmtree(seeds, ignore_errors=True)
@@ -75,25 +77,33 @@ def fuzz(target: Target, corpus: Path, *limits: Word) -> str:
     target.seeds(seeds)
     for finding in SOURCE.glob(f"findings/{target.name}-*"):
         shutil.copy(finding, seeds)
-    spent = _cpu_seconds()
-    with log.open("w") as output:
-        status = subprocess.call(
-            [*FIXED_ADDRESSES, target.program, corpus, seeds, *limits, "-timeout=25", "-reload=0",
-             f"-max_len={target.longest_input}", f"-artifact_prefix={target.results}/"],
+    with log.open("w") as output, subprocess.Popen(
+            [*FIXED_ADDRESSES, target.program, corpus, seeds, *options, "-timeout=25", "-reload=0",
+             "-print_final_stats=1", f"-max_len={target.longest_input}",
+             f"-artifact_prefix={target.results}/"],
             env={**os.environ, "UBSAN_OPTIONS": "print_stacktrace=1"},
-            stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            stdin=subprocess.DEVNULL, stdout=output, stderr=output) as process:
+        spent = _wait(process, cpu_seconds)
     text = log.read_text(errors="replace")
-    if status != 0:
+    if process.returncode != 0:
         raise LabError(_finding(target, text))
-    [(runs, seconds)] = re.findall(r"^Done (\d+) runs in (\d+) second", text, re.MULTILINE)
-    [(edges, features)] = re.findall(r"DONE +cov: (\d+) ft: (\d+)", text)
-    return (f"{target.name}: clean after {seconds} s ({_cpu_seconds() - spent:.0f} s of CPU) and "
-            f"{int(runs):,} inputs; {int(edges):,} edges, {int(features):,} features")
+    [runs] = re.findall(r"^stat::number_of_executed_units: (\d+)", text, re.MULTILINE)
+    [all_edges] = re.findall(r"PC tables \((\d+) PCs\)", text)
+    edges, features = re.findall(r" cov: (\d+) ft: (\d+)", text)[-1]
+    return (f"{target.name}: clean after {spent:.0f} s of CPU and {int(runs):,} inputs; "
+            f"{int(edges):,} of {int(all_edges):,} edges, {int(features):,} features")
 
 
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _wait(process: subprocess.Popen[bytes], cpu_seconds: float) -> float:
+    """Return the CPU time that it took. libFuzzer's own limit is of real time, load and all."""
+    spent = 0.0
+    while process.poll() is None:
+        fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+        spent = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        if spent >= cpu_seconds:
+            process.send_signal(signal.SIGUSR1)  # It ends cleanly, between two inputs.
+        time.sleep(0.2)
+    return spent
 
 
 def _finding(target: Target, log: str) -> str:

@@ -13,7 +13,7 @@ def main() -> int:
         epilog="Each goes on from its corpus, which is kept with its log in "
                f"{fuzzers.RESULTS.relative_to(host.REPO)}/TARGET.")
     parser.add_argument("--seconds", type=int, default=60, metavar="N",
-                        help="how long each target runs (default: %(default)s)")
+                        help="the CPU time that each target gets (default: %(default)s)")
     parser.add_argument("targets", nargs="*", metavar="TARGET",
                         help=f"{', '.join(fuzzers.TARGETS)} (default: all)")
     arguments = parser.parse_args()
@@ -25,10 +25,10 @@ def main() -> int:
     host.say("building the fuzzers")
     fuzzers.build([target.program for target in targets])
     tally = Tally()
-    limit = f"-max_total_time={arguments.seconds}"
     for target in targets:
         tally.check(f"fuzzing {target.name} for {arguments.seconds} s", lambda: print(
-            fuzzers.fuzz(target, target.results / "corpus", limit), flush=True))
+            fuzzers.fuzz(target, target.results / "corpus", cpu_seconds=arguments.seconds),
+            flush=True))
     return tally.finish()
 
 
