@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from . import cache
-from .host import LabError, run, run_as_root, say
+from .host import LabError, Word, run, run_as_root, say
 
 SUITE = "bookworm"
 BACKPORTS = f"{SUITE}-backports"
@@ -101,19 +101,28 @@ def dependencies(architecture: str, package: str) -> list[str]:
     return [line.split()[-1] for line in lines[1:]]
 
 
+def on_empty_system(architecture: str, folder: Path, *words: Word) -> str:
+    """Run apt-get as if nothing were installed. What it downloads lands in `folder`."""
+    (folder / "partial").mkdir(parents=True)
+    (folder / "status").touch()
+    with options(architecture) as private:
+        return run("apt-get", *private, "-o", f"Dir::State::status={folder}/status",
+                   "-o", f"Dir::State::extended_states={folder}/extended_states",
+                   "-o", f"Dir::Cache::archives={folder}", "-o", "Debug::NoLocking=true",
+                   *words, cwd=folder)
+
+
+def download(architecture: str, packages: Sequence[str], folder: Path,
+             with_dependencies: bool = True) -> list[Path]:
+    action = ["install", "--download-only", "--yes"] if with_dependencies else ["download"]
+    on_empty_system(architecture, folder, *action, *packages)
+    return sorted(folder.glob("*.deb"))
+
+
 def extract(architecture: str, packages: Sequence[str], root: Path,
             with_dependencies: bool = True) -> None:
     """Unpack binary packages into `root`. No script of theirs runs, so root is not needed."""
     root.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root.parent) as name:
-        folder = Path(name)
-        (folder / "partial").mkdir()
-        (folder / "status").touch()
-        action = ["install", "--download-only", "--yes"] if with_dependencies else ["download"]
-        with options(architecture) as private:
-            run("apt-get", *private, "-o", f"Dir::State::status={folder}/status",
-                "-o", f"Dir::State::extended_states={folder}/extended_states",
-                "-o", f"Dir::Cache::archives={folder}", "-o", "Debug::NoLocking=true",
-                *action, *packages, cwd=folder)
-        for package in sorted(folder.glob("*.deb")):
+    with tempfile.TemporaryDirectory(dir=root.parent) as folder:
+        for package in download(architecture, packages, Path(folder), with_dependencies):
             run("dpkg-deb", "--extract", package, root)

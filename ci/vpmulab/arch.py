@@ -25,6 +25,8 @@ ARM64 = Arch("arm64", "arm64", "aarch64-linux-gnu", "aarch64", "aarch64", "arm64
              "lib/ld-linux-aarch64.so.1", ("-mno-omit-leaf-frame-pointer",), ("*.c", "arm64/*.c"))
 ARM32 = Arch("arm32", "armhf", "arm-linux-gnueabihf", "arm", "armv7l", "armmp-lpae",
              "lib/ld-linux-armhf.so.3", ("-marm", "-mapcs-frame"), ("*.c",))
+# Only for packages: no guest of the lab's is one.
+AMD64 = Arch("amd64", "amd64", "x86_64-linux-gnu", "x86_64", "x86_64", "", "", (), ())
 
 ON_BOARDS = ("relay.c", "boards/*.c")
 PPC64EL = Arch("ppc64el", "ppc64el", "powerpc64le-linux-gnu", "ppc64", "ppc64le", "powerpc64le",

@@ -3,7 +3,6 @@
 
 import base64
 import gzip
-import re
 import shutil
 import textwrap
 from pathlib import Path
@@ -37,19 +36,14 @@ STEPS = {**SHOWN, "export": "gzip <flamegraph.svg | base64"}
 
 
 def xen_symbols(arch: Arch = ARM64) -> Path:
-    """An archive for dom0's root, with xen-syms where Xen's `make install` puts it."""
-    hypervisor = xen.build(arch=arch)
+    """An archive for dom0's root, with the symbols from Xen's package."""
+    root = xen.installed(arch)
 
     def build(out: Path) -> None:
-        header = (hypervisor.tree / "xen/include/xen/compile.h").read_text()
-        part = dict(re.findall(r'#define XEN_(\w*)VERSION\s+"?([^"\n]*)', header))
-        folder = out / "tree/usr/lib/debug"
-        folder.mkdir(parents=True)
-        shutil.copy(hypervisor.symbols,
-                    folder / f"xen-syms-{part['']}.{part['SUB']}{part['EXTRA']}")
+        shutil.copytree(root / "usr/lib/debug", out / "tree/usr/lib/debug")
         rootfs.pack(out / "tree", out / "root.cpio")
 
-    return cache.entry("xen-symbols", [hypervisor.symbols, Path(__file__)], build) / "root.cpio"
+    return cache.entry("xen-symbols", [root.name, Path(__file__)], build) / "root.cpio"
 
 
 def show(outputs: perf.Steps) -> list[str]:

@@ -5,16 +5,19 @@ import functools
 import shutil
 from pathlib import Path
 
-from . import cache, sysroot, xen
+from . import cache, deb, sysroot, xen
 from .arch import Arch
 from .host import JOBS, run
 
 SONAME = "libxenlight.so.4.17"
+FILE = f"{SONAME}.0"
 
 # The paths that libxl has built in are those of Debian's package.
 CONFIGURE = ["--prefix=/usr", "--sysconfdir=/etc", "--localstatedir=/var",
              "--with-libexec-leaf-dir=xen-4.17",
              "--with-system-qemu=/usr/libexec/xen-qemu-system-i386",
+             "--enable-ovmf", "--with-system-ovmf=/usr/share/ovmf/OVMF.fd",
+             "--with-system-seabios=/usr/share/seabios/bios-256k.bin",
              "--disable-golang", "--disable-ocamltools"]
 
 
@@ -23,9 +26,23 @@ def build(arch: Arch) -> Path:
     # Of the hypervisor's patches libxl needs only the first, which has the public headers.
     patches = [*xen.PORT.glob("patches/0001-*.patch"), *sorted(xen.PORT.glob("libxl/*.patch"))]
     inputs: list[str | Path] = [xen.source().parent.name, sysroot.key(arch), Path(__file__),
-                                *patches]
+                                *_flags(), *patches]
     return cache.entry(f"libxl-{arch.name}", inputs,
                        lambda out: _compile(arch, patches, out)) / SONAME
+
+
+@functools.cache
+def package(arch: Arch) -> Path:
+    return deb.pack("libxenlight4.17-vpmu", arch, [build(arch).parent.name],
+                    lambda root: deb.install(build(arch), root / sysroot.libraries(arch) / FILE),
+                    sysroot=sysroot.path(arch), xen_source=xen.source())
+
+
+def _flags() -> list[str]:
+    # Xen's own flags ask for debug information.
+    cflags = [*deb.build_flags("CFLAGS"), *deb.build_flags("CPPFLAGS"), "-g0"]
+    return [f"EXTRA_CFLAGS_XEN_TOOLS={' '.join(cflags)}",
+            f"PREPEND_LDFLAGS_XEN_TOOLS={' '.join(deb.build_flags('LDFLAGS'))}"]
 
 
 def _compile(arch: Arch, patches: list[Path], out: Path) -> None:
@@ -44,9 +61,8 @@ def _compile(arch: Arch, patches: list[Path], out: Path) -> None:
     in_tools("autoheader")
     in_tools("./configure", f"--host={arch.triplet}", *CONFIGURE)
 
-    # Unoptimised, it builds in seconds; its work is all in hypercalls and XenStore.
     make = ["make", "-s", f"-j{JOBS}", f"XEN_TARGET_ARCH={arch.name}", "debug=n",
-            f"CC={sysroot.environment(arch)['CC']}", "EXTRA_CFLAGS_XEN_TOOLS=-O0"]
+            f"CC={sysroot.environment(arch)['CC']}", *_flags()]
     in_tools(*make, "-C", "include")
     # Link with Debian's builds of Xen's other libraries, not with the tree's.
     in_tools(*make, "-C", "libs/light", "xenlibs-ldlibs=$(addprefix -lxen,$(1))", SONAME)

@@ -3,10 +3,12 @@
 
 import functools
 import os
+import shutil
 from pathlib import Path
 
-from . import apt, cache
+from . import apt, cache, deb
 from .arch import Arch
+from .host import run
 from .xen import ccache_environment
 
 PACKAGES = [
@@ -20,6 +22,7 @@ PACKAGES = [
     # To build libxl.
     "libfdt-dev", "libncurses-dev", "libyajl-dev", "uuid-dev", "zlib1g-dev",
 ]
+LAYOUT = "2"  # Rises when an entry comes to hold something new. Other edits fetch nothing again.
 
 
 def libraries(arch: Arch) -> str:
@@ -29,10 +32,24 @@ def libraries(arch: Arch) -> str:
 @functools.cache
 def path(arch: Arch) -> Path:
     def build(out: Path) -> None:
-        apt.extract(arch.debian, PACKAGES, out / "root")
+        for package in apt.download(arch.debian, PACKAGES, out / "debs"):
+            deb.extract(package, out / "root")
+            _add_library_versions(package, out / "root")
+        shutil.rmtree(out / "debs")
         _confine_links(arch, out / "root")
 
-    return cache.entry(f"sysroot-{arch.name}", [apt.SUITE, *PACKAGES], build) / "root"
+    return cache.entry(f"sysroot-{arch.name}", [apt.SUITE, LAYOUT, *PACKAGES], build) / "root"
+
+
+def _add_library_versions(package: Path, root: Path) -> None:
+    """From these, dpkg-shlibdeps learns which package and version a program needs."""
+    control = package.with_suffix(".control")
+    run("dpkg-deb", "--control", package, control)
+    (root / "DEBIAN").mkdir(exist_ok=True)
+    for name in ("shlibs", "symbols"):
+        if (control / name).exists():
+            with open(root / "DEBIAN" / name, "a") as all_of_them:
+                all_of_them.write((control / name).read_text())
 
 
 def _confine_links(arch: Arch, root: Path) -> None:
@@ -63,18 +80,21 @@ def environment(arch: Arch) -> dict[str, str]:
             "PKG_CONFIG_LIBDIR": ":".join(_pkg_config_folders(arch))}
 
 
-def meson_cross_file(arch: Arch) -> str:
+def meson_cross_file(arch: Arch, with_libraries: bool = True) -> str:
+    c, cpp = (compiler(arch, name) if with_libraries else [arch.tool(name)]
+              for name in ("gcc", "g++"))
+    properties = f"sys_root = {str(path(arch))!r}\n" \
+        f"pkg_config_libdir = {_pkg_config_folders(arch)!r}" if with_libraries else ""
     return f"""\
 [binaries]
-c = {compiler(arch, "gcc")!r}
-cpp = {compiler(arch, "g++")!r}
+c = {c!r}
+cpp = {cpp!r}
 ar = '{arch.triplet}-ar'
 strip = '{arch.triplet}-strip'
 pkgconfig = 'pkg-config'
 
 [properties]
-sys_root = {str(path(arch))!r}
-pkg_config_libdir = {_pkg_config_folders(arch)!r}
+{properties}
 
 [host_machine]
 system = 'linux'

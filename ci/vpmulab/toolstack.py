@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from string import Template
 
-from . import cache, libxl, linux, rootfs, sysroot, xen
+from . import cache, deb, libxl, linux, release, rootfs, sysroot
 from .arch import ARM64, Arch
-from .host import JOBS, REPO, LabError, run
+from .host import REPO, LabError, run
 from .machine import Domain
 
 FILES = REPO / "ci/dom0"
@@ -58,16 +58,11 @@ def _archive(arch: Arch, kind: str, inputs: Iterable[str | Path],
     return cache.entry(f"{kind}-{arch.name}", [*common, *inputs], build) / "root.cpio"
 
 
-def _install(file: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(file, destination)
-
-
 def _add_modules(arch: Arch, names: Iterable[str], tree: Path) -> None:
     package = rootfs.kernel_package(arch)
     for name in names:
         module = next(package.glob(f"lib/modules/*/kernel/drivers/**/{name}.ko"))
-        _install(module, tree / "lib/modules" / module.name)
+        deb.install(module, tree / "lib/modules" / module.name)
 
 
 def _add_program(arch: Arch, name: str, tree: Path) -> None:
@@ -80,19 +75,21 @@ def _add_program(arch: Arch, name: str, tree: Path) -> None:
 
 @functools.cache
 def _debian_toolstack(arch: Arch) -> Path:
-    """Debian's binaries, all unmodified but libxl."""
+    """Debian's binaries, with our package of libxl over its own."""
     def fill(tree: Path) -> None:
         libraries = sysroot.libraries(arch)
         rootfs.copy_programs(arch, sysroot.path(arch),
                              [arch.loader, f"{libraries}/{DRIVER}", *PROGRAMS], tree)
-        _install(libxl.build(arch), tree / libraries / libxl.SONAME)
+        deb.extract(libxl.package(arch), tree)
+        (tree / libraries / libxl.SONAME).unlink()
+        (tree / libraries / libxl.SONAME).symlink_to(libxl.FILE)
         for name in XEN_COMMANDS:
             (tree / "usr/sbin" / name).symlink_to(f"/{XEN_PROGRAMS}/{name}")
         _add_modules(arch, ["xen-privcmd", "xenfs", "xen-evtchn", "xen-gntdev", "xen-gntalloc"],
                      tree)
-        _install(rootfs.kernel(arch), tree / "boot/vmlinuz")
+        deb.install(rootfs.kernel(arch), tree / "boot/vmlinuz")
 
-    return _archive(arch, "toolstack", [libxl.build(arch).parent.name], fill)
+    return _archive(arch, "toolstack", [libxl.package(arch).parent.name], fill)
 
 
 def _definition(template: str, **identity: str) -> str:
@@ -144,21 +141,8 @@ def _guest_image(arch: Arch) -> Path:
 
 @functools.cache
 def _vpmuctl(arch: Arch) -> Path:
-    """What `meson install` gives a host."""
     def fill(tree: Path) -> None:
-        cross_file, source, folder = (tree.with_name(name) for name in ("cross", "source", "build"))
-        cross_file.write_text(sysroot.meson_cross_file(arch))
-        # From a copy, so that ccache sees the same paths from every clone.
-        shutil.copytree(REPO, source, ignore=shutil.ignore_patterns(".*", "build"), symlinks=True)
-        environment = xen.ccache_environment()
-        run("meson", "setup", "--cross-file", cross_file, "--prefix=/usr", "-Ddebug=false",
-            "-Doptimization=1", "-Dtests=false", "-Dlibrary=false", folder, source, env=environment)
-        run("meson", "compile", "-C", folder, f"-j{JOBS}", "vpmuctl", env=environment)
-        run("meson", "install", "-C", folder, "--no-rebuild", "--strip", "--destdir", tree)
+        deb.extract(release.vpmuctl(arch), tree)
         rootfs.copy_libraries(arch, sysroot.path(arch), tree / "usr/bin/vpmuctl", tree)
-        shutil.rmtree(folder)
-        shutil.rmtree(source)
 
-    sources = [*sorted(REPO.glob("meson*")), REPO / "vpmu/include/vpmu/ring.h",
-               *cache.files_under(REPO / "tools", xen.PORT / "abi")]
-    return _archive(arch, "vpmuctl", sources, fill)
+    return _archive(arch, "dom0-vpmuctl", [release.vpmuctl(arch).parent.name], fill)

@@ -3,11 +3,12 @@
 
 import enum
 import functools
+import inspect
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache
+from . import apt, cache, deb
 from .arch import ARM64, Arch
 from .host import JOBS, REPO, LabError, run
 
@@ -23,10 +24,7 @@ class Variant(enum.Enum):
 @dataclass(frozen=True)
 class Build:
     tree: Path  # Xen's source, as built.
-
-    @property
-    def image(self) -> Path:
-        return self.tree / "xen/xen"
+    image: Path  # For the release variant, out of its package.
 
     @property
     def symbols(self) -> Path:
@@ -35,8 +33,17 @@ class Build:
 
 def source() -> Path:
     """Debian's Xen source tree. Copy it before building in it."""
+    if name := os.environ.get("VPMU_XEN_DSC"):  # Another version, such as a security update.
+        dsc = Path(name).absolute()
+        if not dsc.is_file():
+            raise LabError(f"VPMU_XEN_DSC is {name}, which is not a file")
+        return cache.entry("xen-source", [dsc], functools.partial(_unpack, dsc)) / "tree"
     return cache.entry("xen-source", [apt.SUITE],
                        lambda out: apt.unpack_source("xen", out / "tree")) / "tree"
+
+
+def _unpack(dsc: Path, out: Path) -> None:
+    run("dpkg-source", "--no-copy", "--extract", dsc, out / "tree")
 
 
 def ccache_environment() -> dict[str, str]:
@@ -50,13 +57,55 @@ def ccache_environment() -> dict[str, str]:
 
 @functools.cache
 def build(variant: Variant = Variant.VPMU, arch: Arch = ARM64) -> Build:
-    inputs: list[str | Path] = [source().parent.name, Path(__file__)]
+    tree = _tree(variant, arch)
+    if variant is not Variant.VPMU:
+        return Build(tree, tree / "xen/xen")
+    return Build(tree, installed(arch) / _image_name(arch))
+
+
+def installed(arch: Arch) -> Path:
+    """A root that holds the package's files."""
+    return cache.entry(f"xen-{arch.name}-unpacked", [package(arch).parent.name],
+                       lambda out: deb.extract(package(arch), out))
+
+
+def _image_name(arch: Arch) -> str:
+    return f"boot/xen-4.17-{arch.debian}"
+
+
+@functools.cache
+def package(arch: Arch) -> Path:
+    """The release variant, under the names that Debian's own package uses."""
+    tree = _tree(Variant.VPMU, arch)
+
+    def fill(root: Path) -> None:
+        image = _image_name(arch)
+        deb.install(tree / "xen/xen", root / image)
+        deb.install(tree / "xen/.config", root / f"{image}.config")
+        if (tree / "xen/xen.efi").exists():
+            deb.install(tree / "xen/xen.efi", root / f"{image}.efi")
+        # Where vpmuctl report looks. It needs no debug information.
+        version = run("make", "-s", "xenversion", cwd=tree / "xen").strip()
+        symbols = root / f"usr/lib/debug/boot/xen-syms-{version}"
+        deb.install(tree / "xen/xen-syms", symbols)
+        run(arch.tool("strip"), "--strip-debug", symbols)
+        for file in cache.files_under(root):
+            file.chmod(0o644)
+
+    return deb.pack("xen-hypervisor-4.17-vpmu", arch, [tree.parent.name], fill,
+                    xen_source=source())
+
+
+@functools.cache
+def _tree(variant: Variant, arch: Arch) -> Path:
+    # Not this whole file: an edit to the packaging compiles nothing again.
+    inputs: list[str | Path] = [source().parent.name, inspect.getsource(_compile)]
     if variant is not Variant.STOCK:
         for path in cache.files_under(REPO / "vpmu", PORT):
             if not path.is_relative_to(PORT / "libxl"):
                 inputs += [str(path.relative_to(REPO)), path]
-    return Build(cache.entry(f"xen-{arch.name}-{variant.value}", inputs,
-                             lambda out: _compile(variant, arch, out / "tree")) / "tree")
+    return cache.entry(f"xen-{arch.name}-{variant.value}", inputs,
+                       lambda out: _compile(variant, arch, out / "tree")) / "tree"
 
 
 def _compile(variant: Variant, arch: Arch, tree: Path) -> None:
