@@ -43,7 +43,7 @@ def xen_symbols(arch: Arch = ARM64) -> Path:
         shutil.copytree(root / "usr/lib/debug", out / "tree/usr/lib/debug")
         rootfs.pack(out / "tree", out / "root.cpio")
 
-    return cache.entry("xen-symbols", [root.name, Path(__file__)], build) / "root.cpio"
+    return cache.entry(f"xen-symbols-{arch.name}", [root.name, Path(__file__)], build) / "root.cpio"
 
 
 def show(outputs: perf.Steps) -> list[str]:
