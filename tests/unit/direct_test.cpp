@@ -126,6 +126,15 @@ TEST_F(Direct, ADeniedEventCountsNothingAndChainIsNotListed) {
             1U << kCycles);
 }
 
+TEST_F(Direct, ATrappedIncrementDoesNotChainWhereTheHardwareWouldNot) {
+  start_untrapped(0, kSoftwareIncrement, 0xffff'ffff);
+  start_untrapped(1, kChain);
+  guest_.write(kPmswinc, 1);
+  EXPECT_EQ(cpu_.pmu().value(0), 0x1'0000'0000);
+  EXPECT_EQ(guest_.read(kPmovsclr), 1);
+  EXPECT_EQ(cpu_.pmu().value(1), 0);
+}
+
 TEST_F(Direct, TheOperatorsStopHoldsAgainstAnUnseenStart) {
   cpu_.switch_to(nullptr);
   uint32_t mask = 0;

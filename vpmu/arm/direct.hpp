@@ -76,9 +76,14 @@ class DirectPmu : public Pmu {
   uint64_t read_through(Register name, unsigned index) {
     take_overflows();
     const uint64_t value = read(name, index);
-    // Only the hardware can chain counters that are in the guest's hands.
-    const uint64_t lacking = ~vpmu_port_read(VPMU_ARM_PMCEID0) & bit(event::kChain);
-    return name == Register::kEvents0 ? value & ~lacking : value;
+    return name == Register::kEvents0 && !chains() ? value & ~uint64_t{bit(event::kChain)} : value;
+  }
+
+  // A write of PMSWINC need not trap, and does the same if it has.
+  void increment_through(Mask named, bool user) {
+    save_hardware();
+    increment(named & present(), user, /*carry=*/chains());
+    restore_hardware();
   }
 
   void write_through(Register name, unsigned index, uint64_t value) {
@@ -133,6 +138,9 @@ class DirectPmu : public Pmu {
   }
 
  private:
+  // Only the hardware can chain counters that are in the guest's hands.
+  static bool chains() { return (vpmu_port_read(VPMU_ARM_PMCEID0) & bit(event::kChain)) != 0; }
+
   [[gnu::noinline]] unsigned take_hardware(Cpu<Bank>& cpu) {
     cpu_ = &cpu;
     cpu.set_guest_slots(cpu.slots());

@@ -167,7 +167,7 @@ class Pmu : public InPlace {
       case Register::kInterruptClear:
         return core_.set_interrupts_enabled(core_.interrupts_enabled() & ~named);
       case Register::kIncrement:
-        return increment(named, user);
+        return increment(named, user, /*carry=*/true);
       case Register::kSelect:
         selected_ = static_cast<uint8_t>(selr::kSel.get(value));
         return;
@@ -238,6 +238,14 @@ class Pmu : public InPlace {
 
  protected:
   GuestCounters<Bank>& counters() { return core_.counters(); }
+
+  [[gnu::noinline]] void increment(Mask named, bool user, bool carry) {
+    for (const unsigned index : Each{named}) {
+      if (user ? type::counts_user(types_[index]) : type::counts_kernel(types_[index])) {
+        counters().increment(index, carry);
+      }
+    }
+  }
 
  private:
   static constexpr Register kSavedRegisters[] = {Register::kEnableSet, Register::kOverflowSet,
@@ -331,14 +339,6 @@ class Pmu : public InPlace {
                         ((value & pmcr::kC) != 0 ? bit(kCycleCounter) : 0);
     for (const unsigned index : Each{zeroed & present_}) {
       write_counter(index, 0);
-    }
-  }
-
-  [[gnu::noinline]] void increment(Mask named, bool user) {
-    for (const unsigned index : Each{named}) {
-      if (user ? type::counts_user(types_[index]) : type::counts_kernel(types_[index])) {
-        counters().increment(index);
-      }
     }
   }
 

@@ -95,6 +95,10 @@ inline void perform(Pmu& pmu, const Access& access, Width width, uint64_t& value
 
 // The same in direct mode, where it collects them itself.
 inline void perform_direct(DirectPmu& pmu, const Access& access, Width width, uint64_t& value) {
+  if (access.info.name == Register::kIncrement) {
+    pmu.core().count_trap();
+    return pmu.increment_through(static_cast<Mask>(value), access.user);
+  }
   if (!DirectPmu::kept_in_model(access.info.name)) {
     pmu.save_hardware();
     perform(pmu, access, width, value);

@@ -155,9 +155,13 @@ class GuestCounters {
   Mask overflowed() const { return overflowed_; }
   void set_overflowed(Mask counters) { overflowed_ = counters; }
 
-  void increment(unsigned index) {
-    if (counting() && has(software_ & enabled_, index)) {
-      record_overflows(index, file_.add(index, 1));
+  // With `carry`, an overflow goes on into a chained counter.
+  void increment(unsigned index, bool carry) {
+    if (counting() && has(software_ & enabled_, index) && file_.add(index, 1) != 0) {
+      overflowed_ |= bit(index);
+      if (carry) {
+        record_overflows(index, 1);
+      }
     }
   }
 
