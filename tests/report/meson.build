@@ -4,6 +4,10 @@ test('vpmuctl report: installed symbols', executable('xen-symbols-test', 'xen_sy
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_test_libraries))
 
+test('vpmuctl report: C++ names', executable('demangle-test', 'demangle_test.cpp',
+  override_options: vpmuctl_test_options,
+  dependencies: vpmuctl_test_libraries))
+
 # The rest run the program itself, beside the programs that read its output.
 make_recording = executable('make-recording', 'make_recording.cpp', dependencies: vpmuctl_dep)
 fake_host = executable('fake-host', 'fake_host.cpp',

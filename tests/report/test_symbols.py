@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from recordings import DB, WEB, Domain, Stack, folded, record, refusal, run, summary
+from recordings import DB, WEB, Domain, Stack, folded, record, refusal, run, summary, symbol_map
 
 KERNEL_TEXT = 0xffff800008010000
 KASLR = 0x2c5e39a00000
@@ -264,3 +264,12 @@ def test_a_bad_elf_file_is_refused(images, tmp_path):
     assert "No such file" in refusal("--program", f"web={tmp_path}/missing")
     assert "Is a directory" in refusal("--xen", tmp_path)
     assert "needs [DOMAIN=]FILE" in refusal("--program", "web=", status=2)
+
+
+def test_the_variants_of_a_constructor_are_one_function(tmp_path):
+    names = symbol_map(tmp_path / "program", ["_ZN1AC1Ev", "_ZN1AC2Ev", "Z"])
+    recording = record(tmp_path / "perf.data",
+                       [Stack(WEB, 1, user=(address,)) for address in (0x1010, 0x2010, 0x3010)])
+    symbols = summary(recording, "--program", names)["symbols"]
+    assert [(entry["symbol"], entry["self"]["samples"]) for entry in symbols] == [
+        ("A::A()", 2), ("Z", 1)]

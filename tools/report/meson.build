@@ -3,6 +3,7 @@
 vpmuctl_commands += ['report', 'serve']
 
 vpmuctl_sources += files(
+  'demangle.cpp',
   'elf_symbols.cpp',
   'flame_graph.cpp',
   'folded.cpp',

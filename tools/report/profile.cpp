@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "report/profile.h"
 
-#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
-#include <memory>
 #include <tuple>
 
 #include "base/text.h"
+#include "report/demangle.h"
 #include "report/printable.h"
 #include "report/symbolizer.h"
 
@@ -18,15 +16,6 @@ namespace vpmuctl {
 namespace {
 
 constexpr const char* kBeyondLimit = "[too many stacks]";
-
-std::string demangle(const std::string& name) {
-  if (!name.starts_with("_Z")) {
-    return name;
-  }
-  const std::unique_ptr<char, void (*)(void*)> readable(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return readable ? readable.get() : name;
-}
 
 // Gives each function, and each address that has none, a number.
 class FrameTable {
@@ -37,7 +26,7 @@ class FrameTable {
     }
     const auto [entry, is_new] = by_symbol_.try_emplace(symbol);
     if (is_new) {
-      entry->second = number({mode, demangle(symbol->name)});
+      entry->second = number({mode, symbol->name});
     }
     return entry->second;
   }
@@ -49,16 +38,34 @@ class FrameTable {
 
   // Lists the frames in order of name, and returns the place in that list of each number.
   std::vector<uint32_t> sort_into(std::vector<Profile::Frame>& frames) const {
-    std::vector<uint32_t> places(numbers_.size());
-    for (const auto& [key, number] : numbers_) {
-      places[number] = frames.size();
-      frames.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key)});
+    std::vector<std::pair<Key, uint32_t>> entries(numbers_.begin(), numbers_.end());
+    std::vector<std::string*> mangled;
+    for (auto& [key, number] : entries) {
+      if (auto& name = std::get<std::string>(key); is_mangled(name)) {
+        mangled.push_back(&name);
+      }
+    }
+    if (!mangled.empty()) {
+      demangle(mangled);
+      std::ranges::sort(entries);
+    }
+    std::vector<uint32_t> places(entries.size());
+    const Key* last = nullptr;
+    for (const auto& [key, number] : entries) {
+      // The variants of a constructor now have one name.
+      if (last == nullptr || key != *last) {
+        frames.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key)});
+      }
+      places[number] = frames.size() - 1;
+      last = &key;
     }
     return places;
   }
 
  private:
-  std::map<std::tuple<Mode, std::string, std::optional<uint64_t>>, uint32_t> numbers_;
+  using Key = std::tuple<Mode, std::string, std::optional<uint64_t>>;
+
+  std::map<Key, uint32_t> numbers_;
   std::unordered_map<const Symbol*, uint32_t> by_symbol_;
 };
 

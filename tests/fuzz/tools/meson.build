@@ -7,10 +7,11 @@ foreach name : ['fmt', 'glib-2.0', 'libelf', 'nlohmann_json', 'pugixml', 'uuid',
 endforeach
 
 sources = []
-foreach name : ['base/file', 'base/table', 'base/text', 'report/elf_symbols', 'report/flame_graph',
-                'report/folded', 'report/placement', 'report/pprof', 'report/profile',
-                'report/recording_reader', 'report/return_sites', 'report/stack_counts',
-                'report/summary', 'report/symbol_file', 'report/symbol_map', 'report/symbolizer']
+foreach name : ['base/file', 'base/table', 'base/text', 'report/demangle', 'report/elf_symbols',
+                'report/flame_graph', 'report/folded', 'report/placement', 'report/pprof',
+                'report/profile', 'report/recording_reader', 'report/return_sites',
+                'report/stack_counts', 'report/summary', 'report/symbol_file',
+                'report/symbol_map', 'report/symbolizer']
   sources += files('../../../tools' / name + '.cpp')
 endforeach
 
