@@ -52,6 +52,7 @@ unsigned int vpmu_xen_callers(const struct cpu_user_regs *regs, uint64_t *out,
 struct guest_page {
     vaddr_t address;
     void *mapping; /* Or NULL. */
+    const struct page_info *info;
 };
 
 struct guest_memory {
@@ -67,26 +68,34 @@ static void unmap_guest(struct guest_page *page)
         UNMAP_DOMAIN_PAGE(page->mapping);
 }
 
+static bool is_own(const struct guest_page *page)
+{
+    return ACCESS_ONCE(page_get_owner(page->info)) == current->domain;
+}
+
 /*
- * No lock can be taken here, so this is the hardware's translation or nothing,
- * and holds no reference.  If the guest frees the page at this moment, a word
- * of it is still read safely through Xen's own mapping.  Only the guest's own
- * RAM is read: never a device, or a page that another domain has granted it.
+ * No lock can be taken here, so this is the hardware's translation or nothing.
+ * It holds no reference, since the last may not be dropped in an interrupt.
+ * Only the guest's own RAM is read: never a device, or a page that another
+ * domain has granted it.
  */
-static void *map_guest(vaddr_t address)
+static bool map_guest(struct guest_page *page)
 {
     paddr_t maddr;
     mfn_t mfn;
 
-    if ( gvirt_to_maddr(address, &maddr, GV2M_READ) )
-        return NULL;
+    if ( gvirt_to_maddr(page->address, &maddr, GV2M_READ) )
+        return false;
 
     mfn = maddr_to_mfn(maddr);
-    if ( !mfn_valid(mfn) ||
-         page_get_owner(mfn_to_page(mfn)) != current->domain )
-        return NULL;
+    if ( !mfn_valid(mfn) )
+        return false;
 
-    return map_domain_page(mfn);
+    page->info = mfn_to_page(mfn);
+    if ( is_own(page) )
+        page->mapping = map_domain_page(mfn);
+
+    return page->mapping;
 }
 
 static bool holds(const struct guest_page *page, uint64_t address)
@@ -110,15 +119,17 @@ static bool read_guest(void *context, uint64_t address, uint64_t *word)
 
         unmap_guest(page);
         page->address = address & PAGE_MASK;
-        page->mapping = map_guest(page->address);
-        if ( !page->mapping )
+        if ( !map_guest(page) )
             return false;
     }
 
     *word =
         read_atomic((const uint64_t *)(page->mapping + PAGE_OFFSET(address)));
 
-    return true;
+    /* Another vCPU may have given the page up to a new owner meanwhile. */
+    smp_rmb();
+
+    return is_own(page);
 }
 
 static unsigned int walk_aarch32(const struct cpu_user_regs *regs,
