@@ -8,7 +8,7 @@
  * be zero.  A command that fails changes nothing.  Any command may fail with:
  *
  *   -ENOSYS      this Xen was built without CONFIG_VPMU
- *   -EPERM       the caller is not the control domain
+ *   -EPERM       the caller is not the control domain, or XSM refuses
  *   -EACCES      op->version is not supported; Xen has stored its own there
  *   -ENODEV      the host has no usable PMU
  *   -EOPNOTSUPP  op->cmd is unknown

@@ -163,7 +163,11 @@ static int read_break(struct domain *d, struct xen_vpmu_break *arg, bool clear)
 
 int vpmu_break_command(unsigned int cmd, struct xen_vpmu_break *arg)
 {
-    struct domain *d = vpmu_lock_domain(&arg->ref);
+    /* Whoever may set a breakpoint must be able to remove it. */
+    unsigned int domctl = arg->flags & XEN_VPMU_BREAK_UNPAUSE
+                              ? XEN_DOMCTL_unpausedomain
+                              : XEN_DOMCTL_pausedomain;
+    struct domain *d = vpmu_lock_domain(&arg->ref, domctl);
     int rc;
 
     if ( IS_ERR(d) )

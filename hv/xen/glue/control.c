@@ -2,11 +2,15 @@
 /*
  * The control hypercall.  It runs under the domctl lock, which keeps it apart
  * from the creation of domains and vCPUs, and lets it pause its caller's own.
+ *
+ * XSM is asked through the hooks of like operations, so that a policy needs no
+ * new permission.  FLASK refuses with -EACCES, which here means a bad version.
  */
 #include <xen/err.h>
 #include <xen/guest_access.h>
 #include <xen/hypercall.h>
 #include <xen/time.h>
+#include <xsm/xsm.h>
 
 #include "private.h"
 
@@ -51,9 +55,11 @@ int vpmu_errno(enum vpmu_status status)
     }
 }
 
-struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref)
+struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref,
+                                unsigned int domctl)
 {
     struct domain *d;
+    int rc = 0;
 
     if ( !IS_ZERO(ref->pad) )
         return ERR_PTR(-EINVAL);
@@ -63,12 +69,16 @@ struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref)
         return ERR_PTR(-ESRCH);
 
     if ( d->is_dying || memcmp(d->handle, ref->uuid, sizeof(d->handle)) != 0 )
-    {
-        rcu_unlock_domain(d);
-        return ERR_PTR(-ESRCH);
-    }
+        rc = -ESRCH;
+    else if ( xsm_domctl(XSM_OTHER, d, domctl, 0) )
+        rc = -EPERM;
 
-    return d;
+    if ( !rc )
+        return d;
+
+    rcu_unlock_domain(d);
+
+    return ERR_PTR(rc);
 }
 
 struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref)
@@ -79,7 +89,8 @@ struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref)
 
     /* The list is in order of id. */
     for_each_domain (d)
-        if ( d->domain_id >= ref->domid && !d->is_dying )
+        if ( d->domain_id >= ref->domid && !d->is_dying &&
+             !xsm_getdomaininfo(XSM_HOOK, d) )
         {
             rcu_lock_domain(d);
             *ref = (struct xen_vpmu_domain_ref){.domid = d->domain_id};
@@ -302,8 +313,11 @@ static int control_counters(struct domain *d, struct xen_vpmu_counters *arg)
 
 static int domain_command(struct xen_vpmu_op *op)
 {
+    unsigned int domctl = op->cmd == XEN_VPMU_get_vcpu_stats
+                              ? XEN_DOMCTL_getvcpuinfo
+                              : XEN_DOMCTL_setvcpucontext;
     /* The reference comes first in each of these commands. */
-    struct domain *d = vpmu_lock_domain(&op->u.domain.ref);
+    struct domain *d = vpmu_lock_domain(&op->u.domain.ref, domctl);
     int rc = 0;
 
     if ( IS_ERR(d) )
@@ -383,7 +397,8 @@ long do_xenpmu_op(unsigned int cmd, XEN_GUEST_HANDLE_PARAM(void) arg)
     if ( cmd != XENPMU_vpmu_control )
         return -ENOSYS;
 
-    if ( !is_control_domain(current->domain) )
+    if ( !is_control_domain(current->domain) ||
+         xsm_sysctl(XSM_PRIV, XEN_SYSCTL_perfc_op) )
         return -EPERM;
 
     /* The version comes first, since another's structure may be shorter. */

@@ -111,9 +111,15 @@ int vpmu_assignment_clear(const xen_domain_handle_t uuid);
 
 /* control.c */
 
-/* Returns an RCU-locked domain, or an ERR_PTR(). */
-struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref);
-/* The same for the lowest id at or above ref->domid, with which it fills @ref.
+/*
+ * Returns an RCU-locked domain, or an ERR_PTR().  XSM must allow the caller
+ * @domctl on it: the XEN_DOMCTL_* that is most like what will be done.
+ */
+struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref,
+                                unsigned int domctl);
+/*
+ * The same for the lowest id at or above ref->domid that the caller may see,
+ * with which it fills @ref.
  */
 struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref);
 void vpmu_hold_vcpu(struct vcpu *v);

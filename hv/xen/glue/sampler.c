@@ -4,8 +4,12 @@
 #include <xen/err.h>
 #include <xen/init.h>
 #include <xen/mm.h>
+#include <xen/nospec.h>
 #include <xen/smp.h>
 #include <xen/time.h>
+#include <xsm/xsm.h>
+
+#include <public/xenoprof.h>
 
 #include "private.h"
 
@@ -159,7 +163,7 @@ static int find_serial(const struct xen_vpmu_sampler *arg, uint32_t *serial)
     if ( !(arg->flags & XEN_VPMU_SAMPLER_ONE_DOMAIN) )
         return 0;
 
-    d = vpmu_lock_domain(&arg->domain);
+    d = vpmu_lock_domain(&arg->domain, XEN_DOMCTL_getvcpucontext);
     if ( IS_ERR(d) )
         return (int)PTR_ERR(d);
 
@@ -183,7 +187,12 @@ static int start_sampler(struct xen_vpmu_sampler *arg)
     uint32_t serial;
     int rc;
 
-    if ( arg->flags >= XEN_VPMU_SAMPLER_ONE_DOMAIN << 1 )
+    /* It shows every domain's addresses, as xenoprof does. */
+    if ( xsm_profile(XSM_HOOK, current->domain, XENOPROF_start) )
+        return -EPERM;
+
+    if ( arg->flags >= XEN_VPMU_SAMPLER_ONE_DOMAIN << 1 ||
+         !IS_ZERO(arg->domain.pad) )
         return -EINVAL;
 
     rc = vpmu_errno(vpmu_arm_check_sampling(vpmu_host, &sampling))
