@@ -207,9 +207,11 @@ struct xen_vpmu_counters {
  *   start:   IN all but the token, which is 0 or the dead owner's; OUT token.
  *            Empties the rings and starts on every CPU.  -EBUSY if another owns
  *            it; -ENOENT if the CPU lacks the event; -ERANGE if the period or
- *            frequency is beyond its limits; -ESRCH for an unknown domain.
+ *            frequency is beyond its limits; -ESRCH for an unknown domain;
+ *            -ENOMEM if there is no room for the rings.
  *   stop:    IN token.  No sample is taken or written once this returns.
- *   release: IN token.  -EBUSY while it is running.
+ *   release: IN token.  -EBUSY while it is running.  Each ring is freed once it
+ *            is no longer mapped.
  *
  * Stop and release give -ENXIO to any but the owner.
  */
@@ -270,7 +272,8 @@ struct xen_vpmu_sampler_status {
 
 /*
  * IN cpu; OUT the rest.  Map the frames as pages of DOMID_XEN: the header for
- * writing, and the data read-only.  -ENOENT for a CPU that has no ring.
+ * writing, and the data read-only.  -ENOENT for a CPU that has no ring,
+ * and while the sampler is free.
  */
 #define XEN_VPMU_sampler_ring 15
 struct xen_vpmu_sampler_ring {

@@ -8,6 +8,7 @@ obj-y += host.o
 obj-y += irq.o
 obj-y += sample.o
 obj-y += sampler.o
+obj-y += shared.o
 obj-y += stack.o
 obj-y += trap.o
 obj-y += usage.o

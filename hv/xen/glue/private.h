@@ -154,6 +154,13 @@ void vpmu_sampler_init(void);
 void vpmu_sampler_stop_local(void *unused);
 int vpmu_sampler_command(struct xen_vpmu_op *op);
 
+/* shared.c */
+
+/* Zeroed pages that the control domain can map as DOMID_XEN's; or NULL. */
+void *vpmu_share_pages(unsigned int order, bool writable);
+/* Frees them and returns NULL; or returns @pages, whole, if any is mapped. */
+void *vpmu_unshare_pages(void *pages, unsigned int order);
+
 /* usage.c */
 
 void vpmu_usage_init(void);

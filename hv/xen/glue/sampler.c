@@ -17,7 +17,7 @@
 #define RING_ORDER (19 - PAGE_SHIFT)
 #define RING_BYTES (PAGE_SIZE << RING_ORDER)
 
-/* A ring is never freed, since the control domain may still have it mapped. */
+/* A ring outlasts its session for as long as the control domain maps it. */
 static struct cpu_ring {
     struct vpmu_ring *header;
     uint64_t *words;
@@ -33,21 +33,8 @@ static unsigned int state = XEN_VPMU_SAMPLER_FREE;
 static uint64_t token;
 static struct xen_vpmu_owner owner;
 static s_time_t lease_ends;
+/* Ends the lease; and while the sampler is free, retries free_rings(). */
 static struct timer lease_timer;
-
-static void *alloc_shared(unsigned int order, enum XENSHARE_flags access)
-{
-    void *pages = alloc_xenheap_pages(order, 0);
-    unsigned int i;
-
-    for ( i = 0; pages && i < (1U << order); i++ )
-    {
-        clear_page(pages + i * PAGE_SIZE);
-        share_xen_page_with_privileged_guests(virt_to_page(pages) + i, access);
-    }
-
-    return pages;
-}
 
 static int allocate_rings(void)
 {
@@ -57,13 +44,32 @@ static int allocate_rings(void)
     {
         struct cpu_ring *ring = &rings[cpu];
 
-        ring->header = ring->header ?: alloc_shared(0, SHARE_rw);
-        ring->words = ring->words ?: alloc_shared(RING_ORDER, SHARE_ro);
+        ring->header = ring->header ?: vpmu_share_pages(0, true);
+        ring->words = ring->words ?: vpmu_share_pages(RING_ORDER, false);
         if ( !ring->header || !ring->words )
             return -ENOMEM;
     }
 
     return 0;
+}
+
+/* Xen is not told when a mapping goes, so it looks again until all have. */
+static void free_rings(void)
+{
+    bool mapped = false;
+    unsigned int cpu;
+
+    for ( cpu = 0; cpu < nr_cpu_ids; cpu++ )
+    {
+        struct cpu_ring *ring = &rings[cpu];
+
+        ring->header = vpmu_unshare_pages(ring->header, 0);
+        ring->words = vpmu_unshare_pages(ring->words, RING_ORDER);
+        mapped |= ring->header || ring->words;
+    }
+
+    if ( mapped )
+        set_timer(&lease_timer, NOW() + SECONDS(1));
 }
 
 static void start_local(void *unused)
@@ -128,12 +134,13 @@ static void release(void)
     stop();
     stop_timer(&lease_timer);
     state = XEN_VPMU_SAMPLER_FREE;
+    free_rings();
 }
 
 static void end_lease(void *unused)
 {
     spin_lock(&sampler_lock);
-    if ( NOW() >= lease_ends )
+    if ( state == XEN_VPMU_SAMPLER_FREE || NOW() >= lease_ends )
         release();
     spin_unlock(&sampler_lock);
 }
@@ -205,7 +212,11 @@ static int start_sampler(struct xen_vpmu_sampler *arg)
 
     rc = allocate_rings();
     if ( rc )
+    {
+        if ( state == XEN_VPMU_SAMPLER_FREE )
+            free_rings();
         return rc;
+    }
 
     stop();
 
@@ -263,10 +274,10 @@ static int get_ring(struct xen_vpmu_sampler_ring *arg)
 {
     const struct cpu_ring *ring;
 
-    if ( arg->cpu >= nr_cpu_ids )
+    if ( state == XEN_VPMU_SAMPLER_FREE || arg->cpu >= nr_cpu_ids )
         return -ENOENT;
 
-    ring = &rings[arg->cpu];
+    ring = &rings[array_index_nospec(arg->cpu, nr_cpu_ids)];
     if ( !ring->header || !ring->words || !ring->header->version )
         return -ENOENT;
 
