@@ -58,11 +58,12 @@ static int64_t budget_left(CPUState *cs)
     return cs->neg.icount_decr.u16.low + cs->icount_extra;
 }
 
+/* The 16-bit part never grows, since a fault in a block adds to it again. */
 static void cut_budget(CPUState *cs, int64_t allowed)
 {
     if (allowed < budget_left(cs)) {
         cs->icount_budget -= budget_left(cs) - allowed;
-        cs->neg.icount_decr.u16.low = MIN(allowed, UINT16_MAX);
+        cs->neg.icount_decr.u16.low = MIN(allowed, cs->neg.icount_decr.u16.low);
         cs->icount_extra = allowed - cs->neg.icount_decr.u16.low;
         budget_was_cut = true;
     }
