@@ -14,6 +14,7 @@
 #include "qemu/main-loop.h"
 #include "system/cpu-timers.h"
 #include "system/cpus.h"
+#include "system/runstate.h"
 #include "private.h"
 
 bool vpmu_counting;
@@ -214,6 +215,26 @@ void vpmu_wake(void *opaque)
     }
 }
 
+static bool all_stopped(void)
+{
+    CPUState *cs;
+
+    CPU_FOREACH (cs) {
+        if (!cs->stopped) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void nothing(CPUState *cs, run_on_cpu_data data)
+{
+}
+
+/*
+ * Waiting drops the BQL, and a migration that fails may then restart the vCPUs.
+ * pause_all_vcpus() asks only once, so it would hang or leave them running.
+ */
 bool vpmu_pause(Error **errp)
 {
     CPUState *cs;
@@ -223,12 +244,18 @@ bool vpmu_pause(Error **errp)
                   "the machine was started without -device vpmu");
         return false;
     }
-    /* One may wait for a reset or a shutdown that the main loop has not seen.
-     */
+    /* One may wait for a reset that the main loop has not seen. */
     CPU_FOREACH (cs) {
-        vpmu_vcpu_of(cs)->was_stopped = cs->stop || cs->stopped;
+        vpmu_vcpu_of(cs)->was_stopped =
+            runstate_is_running() && (cs->stop || cs->stopped);
     }
-    pause_all_vcpus();
+    qemu_clock_enable(QEMU_CLOCK_VIRTUAL, false);
+    while (!all_stopped()) {
+        CPU_FOREACH (cs) {
+            cpu_pause(cs);
+        }
+        run_on_cpu(first_cpu, nothing, RUN_ON_CPU_NULL);
+    }
     return true;
 }
 
