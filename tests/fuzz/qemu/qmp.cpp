@@ -64,7 +64,8 @@ class Session {
   void try_command(void (Session::*command)()) {
     const std::string before = observe();
     (this->*command)();
-    require(!qemu_.paused, "a command leaves the vCPUs running");
+    require(!qemu_.paused && std::ranges::none_of(qemu_.cpus, &CPUState::stopped),
+            "a command leaves the vCPUs running");
     require(error_ != nullptr || vpmu_enabled, "without the device, every command fails");
     require(error_ == nullptr || observe() == before, "a command that fails changes nothing");
     g_free(std::exchange(error_, nullptr));

@@ -42,8 +42,23 @@ CPUState* qemu_get_cpu(int index) {
   return index < std::ssize(Qemu::the->cpus) ? &Qemu::the->cpus.at(index) : nullptr;
 }
 
-void pause_all_vcpus() { require(!std::exchange(Qemu::the->paused, true), "pauses do not nest"); }
-void resume_all_vcpus() { require(std::exchange(Qemu::the->paused, false), "a pause ends once"); }
+void qemu_clock_enable(QEMUClockType /*clock*/, bool enabled) {
+  require(std::exchange(Qemu::the->paused, !enabled) == enabled,
+          "pauses neither nest nor end twice");
+}
+
+void wait_for_vcpus() {
+  for (CPUState& cs : Qemu::the->cpus) {
+    cs.stopped |= std::exchange(cs.stop, false);
+  }
+}
+
+void resume_all_vcpus() {
+  qemu_clock_enable(QEMU_CLOCK_VIRTUAL, true);
+  for (CPUState& cs : Qemu::the->cpus) {
+    cs.stop = cs.stopped = false;
+  }
+}
 
 void icount_prepare_for_run(CPUState* cs, int64_t budget) {
   require(budget >= 0, "a vCPU keeps to its budget");

@@ -78,7 +78,8 @@ typedef struct QEMUTimer {
   int64_t expires; /* -1 if it is stopped. */
 } QEMUTimer;
 /* Real time is the only clock whose timers fire. */
-enum QEMUClockType { QEMU_CLOCK_REALTIME };
+enum QEMUClockType { QEMU_CLOCK_REALTIME, QEMU_CLOCK_VIRTUAL };
+void qemu_clock_enable(enum QEMUClockType clock, bool enabled);
 int64_t qemu_clock_get_ms(enum QEMUClockType clock);
 QEMUTimer* timer_new_ms(enum QEMUClockType clock, void (*callback)(void*), void* opaque);
 #define timer_mod(timer, time) ((timer)->expires = (time))
@@ -113,7 +114,10 @@ CPUState* qemu_get_cpu(int index);
 #define cpu_work_list_empty(cs) true
 typedef int run_on_cpu_data;
 #define async_run_on_cpu(cs, function, data) function(cs, 0)
-void pause_all_vcpus(void);
+#define runstate_is_running() true
+#define cpu_pause(cs) ((cs)->stop = true)
+#define run_on_cpu(cs, function, data) wait_for_vcpus()
+void wait_for_vcpus(void);
 void resume_all_vcpus(void);
 #define vm_stop(state)
 #define aio_bh_schedule_oneshot(context, function, opaque) bottom_half = (function)

@@ -72,8 +72,6 @@ XenHost::XenHost(const std::optional<fake::Part>& part) {
   vpmu_usage_init();
 }
 
-XenHost::~XenHost() { std::for_each(allocations.begin(), allocations.end(), free); }
-
 domain* XenHost::find(uint16_t id) { return domains_.contains(id) ? &domains_.at(id) : nullptr; }
 
 domain* XenHost::create(uint16_t id, const xen_domctl_createdomain& config, unsigned vcpus,

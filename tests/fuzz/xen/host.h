@@ -4,11 +4,10 @@
 
 #include <map>
 #include <memory>
-#include <set>
 #include <vector>
 
 #include "fake_host.h"
-#include "shim.h"
+#include "xen/heap.h"
 
 namespace fuzz {
 
@@ -16,7 +15,6 @@ class XenHost {
  public:
   // There is one at a time. Without a PMU that vpmu can use, if `part` has no value.
   explicit XenHost(const std::optional<fake::Part>& part);
-  ~XenHost();
   XenHost(const XenHost&) = delete;
   XenHost& operator=(const XenHost&) = delete;
 
@@ -41,10 +39,11 @@ class XenHost {
   void sleep(uint64_t ticks);
 
   // What the shim's services keep.
-  std::set<void*> allocations;
+  Heap heap;
   std::vector<timer*> timers;
   std::array<bool, NR_CPUS> masked{};
-  bool out_of_memory = false;
+  unsigned refused_hooks = 0;
+  bool was_refused = false;
   bool domctl_lock = false;
 
  private:

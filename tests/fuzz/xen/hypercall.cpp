@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Xen's control hypercall, between which domains come, go, count and change CPUs.
 #include <string>
+#include <utility>
 
 #include "xen/host.h"
 #include "xen/requests.h"
@@ -39,9 +40,17 @@ class Session {
       run_guest();
     } else if (step == 14) {
       replace_domain(1 + in_.below(kDomainIds - 1));
+    } else if (in_.below(4) == 3) {
+      host_.heap.unmap_all();
     } else {
       host_.sleep(in_.one_of({1, XEN_VPMU_LEASE_SECONDS + 1}) * kClockHz);
     }
+  }
+
+  void finish() {
+    host_.heap.unmap_all();
+    host_.sleep((XEN_VPMU_LEASE_SECONDS + 1) * kClockHz);
+    require(!host_.heap.has_pages(), "rings are freed once they have no owner and no mapping");
   }
 
  private:
@@ -119,15 +128,25 @@ class Session {
     return seen;
   }
 
+  long call_under_xsm(const guest_buffer& buffer) {
+    host_.refused_hooks = in_.below(ALL_HOOKS + 1);
+    const long result = call(buffer);
+    host_.refused_hooks = 0;
+    // A domain that may not be seen is passed over.
+    require(!std::exchange(host_.was_refused, false) || result == -EPERM || result == -ESRCH,
+            "what XSM refuses is not done");
+    return result;
+  }
+
   // Now and then, something other than the arguments is wrong.
   long call_in_trouble(xen_vpmu_op& op) {
     const guest_buffer buffer{&op, sizeof op, true};
     long result = 0;
-    switch (in_.below(5)) {
+    switch (in_.below(6)) {
       case 0:
-        host_.out_of_memory = true;
+        host_.heap.room = in_.below(size_t{2} * NR_CPUS);
         result = call(buffer);
-        host_.out_of_memory = false;
+        host_.heap.room = SIZE_MAX;
         return result;
       case 1:
         result = call({&op, in_.below(sizeof op), true});
@@ -138,6 +157,8 @@ class Session {
       case 3:
         result = call(buffer, in_.any<uint8_t>());
         break;
+      case 4:
+        return call_under_xsm(buffer);
       default:
         host_.domctl_lock = true;
         result = call(buffer);
@@ -168,6 +189,17 @@ class Session {
     require(!before || observe() == before, "a command that fails changes nothing");
   }
 
+  // Any page of it. The header is writable, so Xen may trust nothing there.
+  void map_ring(const xen_vpmu_sampler_ring& ring) {
+    if (in_.flag()) {
+      host_.heap.map(ring.first_data_frame, in_.below(ring.data_frames));
+    } else {
+      auto* header = static_cast<uint32_t*>(host_.heap.map(ring.header_frame, 0));
+      const size_t word = in_.below(sizeof(vpmu_ring) / sizeof *header);
+      header[word] = in_.number();
+    }
+  }
+
   void check_answer(const xen_vpmu_op& request, xen_vpmu_op op) {
     require(request.version == XEN_VPMU_VERSION, "no other version is served");
     if (op.cmd == XEN_VPMU_sampler_start) {
@@ -175,6 +207,8 @@ class Session {
       token_ = op.u.sampler.token;
     } else if (op.cmd == XEN_VPMU_sampler_stop || op.cmd == XEN_VPMU_sampler_release) {
       require(request.u.sampler.token == token_, "only its owner ends the sampler");
+    } else if (op.cmd == XEN_VPMU_sampler_ring) {
+      map_ring(op.u.sampler_ring);
     } else if (op.cmd == XEN_VPMU_set_assignment || op.cmd == XEN_VPMU_set_direct_assignment) {
       op.cmd = XEN_VPMU_get_assignment;
       require(
@@ -198,8 +232,10 @@ class Session {
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Input in(data, size);
-  for (fuzz::Session session(in); in.goes_on();) {
+  fuzz::Session session(in);
+  while (in.goes_on()) {
     session.step();
   }
+  session.finish();
   return 0;
 }

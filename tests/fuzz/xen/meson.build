@@ -2,14 +2,16 @@
 
 port = '../../../hv/xen'
 glue = []
-foreach name : ['assignment', 'breakpoint', 'control', 'domain', 'sampler', 'usage', 'vcpu', 'watch']
+foreach name : ['assignment', 'breakpoint', 'control', 'domain', 'sampler', 'shared', 'usage',
+                'vcpu', 'watch']
   glue += files(port / 'glue' / name + '.c')
 endforeach
 run_command(empty_headers, meson.current_build_dir(), glue,
   files(port / 'glue/private.h', port / 'include/vpmu.h'), check: true)
 includes = [arm_includes, include_directories('..'), include_directories(port, is_system: true)]
 
-executable('fuzz-hypercall', 'host.cpp', 'hypercall.cpp', 'requests.cpp', 'services.cpp', statics,
+executable('fuzz-hypercall',
+  'heap.cpp', 'host.cpp', 'hypercall.cpp', 'requests.cpp', 'services.cpp', statics,
   link_with: static_library('xen-glue', glue,
     c_args: glue_args + ['-include', 'shim.h'],
     include_directories: includes,

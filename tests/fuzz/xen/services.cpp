@@ -28,15 +28,18 @@ void list_del(list_head* entry) {
   entry->previous->next = entry->next;
 }
 
-void* xzalloc_bytes(size_t size) {
-  XenHost& host = *XenHost::the;
-  return host.out_of_memory ? nullptr : *host.allocations.insert(calloc(1, size)).first;
+void* xzalloc_bytes(size_t size) { return XenHost::the->heap.allocate(size); }
+void xfree(void* memory) { XenHost::the->heap.release(memory); }
+
+void* alloc_xenheap_pages(unsigned order, unsigned /*flags*/) {
+  return XenHost::the->heap.allocate_pages(order);
 }
 
-void xfree(void* memory) {
-  XenHost::the->allocations.erase(memory);
-  free(memory);
+void free_xenheap_pages(void* pages, unsigned order) {
+  XenHost::the->heap.release_pages(pages, order);
 }
+
+page_info* virt_to_page(const void* pages) { return XenHost::the->heap.info_of(pages); }
 
 bool read_guest(void* to, const guest_buffer* from, size_t size) {
   memcpy(to, from->bytes, std::min(size, from->size));
@@ -104,6 +107,12 @@ domain* rcu_lock_domain_by_id(uint16_t id) {
   domain* d = XenHost::the->find(id);
   things_held += d != nullptr ? 1 : 0;
   return d;
+}
+
+int ask_xsm(unsigned hook) {
+  const bool refused = (XenHost::the->refused_hooks & hook) != 0;
+  XenHost::the->was_refused |= refused;
+  return refused ? -EACCES : 0;
 }
 
 void vcpu_pause(vcpu* v) {

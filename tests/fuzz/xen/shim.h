@@ -24,7 +24,9 @@ extern "C" {
 #define IS_ENABLED(option) (option)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are Xen's. */
+#ifndef __cplusplus /* Whose library uses this one. */
 #define __init
+#endif
 #define __read_mostly
 #define __maybe_unused __attribute__((unused))
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -47,6 +49,10 @@ const void* memchr_inv(const void* bytes, int value, size_t size);
 #define clear_bit(place, word) (*(word) &= ~(1UL << (place)))
 #define test_and_set_bit(place, word) (test_bit(place, word) || (set_bit(place, word), false))
 #define test_and_clear_bit(place, word) (test_bit(place, word) && (clear_bit(place, word), true))
+
+#define ACCESS_ONCE(x) (x)
+#define cmpxchg __sync_val_compare_and_swap
+#define array_index_nospec(index, size) (index)
 
 typedef int atomic_t;
 #define atomic_inc_return(number) (++*(number))
@@ -72,9 +78,18 @@ void* xzalloc_bytes(size_t size);
 void xfree(void* memory);
 #define xzalloc(type) ((type*)xzalloc_bytes(sizeof(type)))
 #define XFREE(pointer) (xfree(pointer), (pointer) = NULL)
-#define alloc_xenheap_pages(order, flags) xzalloc_bytes(PAGE_SIZE << (order))
+
+#define PGC_allocated (1UL << 63)
+#define PGC_count_mask 0xffffUL
+struct page_info {
+  unsigned long count_info;
+};
+void* alloc_xenheap_pages(unsigned order, unsigned flags);
+void free_xenheap_pages(void* pages, unsigned order);
+#define free_domheap_pages(page, order)
+struct page_info* virt_to_page(const void* pages);
 #define clear_page(page) ((void)(page))
-#define share_xen_page_with_privileged_guests(page, access)
+#define share_xen_page_with_privileged_guests(page, access) ((page)->count_info = PGC_allocated | 1)
 #define virt_to_mfn(address) ((uintptr_t)(address) >> PAGE_SHIFT)
 
 struct guest_buffer {
@@ -219,6 +234,22 @@ void domain_unpause_by_systemcontroller(struct domain* d);
 
 #define vgic_reserve_virq(d, irq) true
 #define vgic_set_ppi_level(v, irq, level) ((void)(level))
+
+/* ---- XSM, whose policy is to refuse some hooks altogether ---- */
+
+enum { HOOK_SYSCTL = 1, HOOK_DOMCTL = 2, HOOK_DOMAIN_INFO = 4, HOOK_PROFILE = 8, ALL_HOOKS = 15 };
+enum {
+  XEN_DOMCTL_pausedomain,
+  XEN_DOMCTL_unpausedomain,
+  XEN_DOMCTL_getvcpuinfo,
+  XEN_DOMCTL_getvcpucontext,
+  XEN_DOMCTL_setvcpucontext
+};
+int ask_xsm(unsigned hook);
+#define xsm_sysctl(...) ask_xsm(HOOK_SYSCTL)
+#define xsm_domctl(...) ask_xsm(HOOK_DOMCTL)
+#define xsm_getdomaininfo(...) ask_xsm(HOOK_DOMAIN_INFO)
+#define xsm_profile(...) ask_xsm(HOOK_PROFILE)
 
 long do_xenpmu_op(unsigned int cmd, XEN_GUEST_HANDLE_PARAM(void) arg);
 
