@@ -12,6 +12,7 @@
 #include "system/cpu-timers.h"
 #include "system/replay.h"
 #include "system/reset.h"
+#include "system/runstate.h"
 #include "private.h"
 
 #define TYPE_VPMU "vpmu"
@@ -62,14 +63,24 @@ static int restore_vcpu(void *opaque, int version_id)
     return 0;
 }
 
-static int settle_all(void *opaque, int version_id)
+static void settle_all(void)
 {
     CPUState *cs;
 
     CPU_FOREACH (cs) {
         vpmu_settle(cs);
     }
-    return 0;
+}
+
+/*
+ * Not at the end of our section: that of a CPU which was plugged in comes
+ * later, and loading it lowers the interrupt.
+ */
+static void run_state_changed(void *opaque, bool running, RunState state)
+{
+    if (running) {
+        settle_all();
+    }
 }
 
 static const VMStateDescription vmstate_vcpu = {
@@ -87,7 +98,6 @@ static const VMStateDescription vmstate_host = {
     .name = "vpmu",
     .version_id = 1,
     .minimum_version_id = 1,
-    .post_load = settle_all,
     .fields =
         (const VMStateField[]){
             VMSTATE_UINT32_EQUAL(nr_vcpus, VpmuHost, NULL),
@@ -102,7 +112,7 @@ static void reset(void *opaque)
     FOR_EACH_VCPU (vcpu) {
         vpmu_vcpu_reset(vcpu->pmu);
     }
-    settle_all(NULL, 0);
+    settle_all();
 }
 
 static bool create_vcpus(Error **errp)
@@ -187,6 +197,7 @@ static void realize(DeviceState *dev, Error **errp)
     vpmu_migrate_assignment();
     vmstate_register(NULL, 0, &vmstate_host, &vpmu_host);
     qemu_register_reset(reset, NULL);
+    qemu_add_vm_change_state_handler(run_state_changed, NULL);
     vpmu_enabled = true;
 }
 

@@ -198,6 +198,7 @@ void vpmu_cpu_reset(CPUState *cs)
 void vpmu_settle(CPUState *cs)
 {
     load(cs);
+    do_work(cs, VPMU_WORK_LINE);
     unload(cs);
 }
 
