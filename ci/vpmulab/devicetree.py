@@ -37,12 +37,14 @@ class BootTree:
         chosen = self._fdt.path_offset("/chosen")
         self._set_cell_sizes(chosen)
         self._fdt.setprop_str(chosen, "xen,xen-bootargs", _xen_cmdline(xen))
+        if xen.policy:
+            self._add_module(chosen, "xen,xsm-policy", xen.policy)
         # A new node goes before its siblings, and Xen numbers domains in the tree's order.
         for domid, domain in reversed(domains(xen).items()):
             parent = self._add_domu(chosen, domid, domain) if domid else chosen
             if domid in initrds:
-                self._add_module(parent, "ramdisk", initrds[domid])
-            kernel = self._add_module(parent, "kernel", domain.kernel)
+                self._add_module(parent, "multiboot,ramdisk", initrds[domid])
+            kernel = self._add_module(parent, "multiboot,kernel", domain.kernel)
             self._fdt.setprop_str(kernel, "bootargs", domain.cmdline)
 
     def blob(self) -> bytes:
@@ -74,13 +76,15 @@ class BootTree:
         self._free_address += (size // MODULE_ALIGNMENT + 1) * MODULE_ALIGNMENT
         self.modules[address] = file
         node: int = self._fdt.add_subnode(parent, f"module@{address:x}")
-        self._fdt.setprop(node, "compatible", f"multiboot,{kind}\0multiboot,module\0".encode())
+        self._fdt.setprop(node, "compatible", f"{kind}\0multiboot,module\0".encode())
         self._fdt.setprop(node, "reg", address.to_bytes(8, "big") + size.to_bytes(8, "big"))
         return node
 
 
 def _xen_cmdline(xen: Xen) -> str:
     words = ["bootscrub=off"]  # Emulated memory starts clean, and scrubbing it takes seconds.
+    if xen.policy:
+        words += ["xsm=flask", "flask=enforcing"]
     if dom0 := xen.dom0:
         words += [f"dom0_mem={dom0.memory_mib}M", f"dom0_max_vcpus={dom0.vcpus}"]
         if dom0.counters is not None:

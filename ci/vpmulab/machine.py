@@ -56,6 +56,7 @@ class Xen:
     dom0: Domain | None = None
     domus: Sequence[Domain] = ()  # Their domain ids count from 1.
     cmdline: str = ""
+    policy: Path | None = None  # For FLASK, which then enforces it.
 
 
 System = Domain | Xen
