@@ -19,7 +19,8 @@ Error explain(int error, const xen_vpmu_op& op) {
       return {Status::kNoVpmu, "Xen found no usable PMU on this host; see 'xl dmesg'"};
     case EPERM:
       return {Status::kPermission,
-              "no permission: Xen takes vpmu calls from the control domain only"};
+              "no permission: Xen takes vpmu calls from the control domain only, and if its XSM "
+              "policy allows them"};
     case EACCES:
       return {Status::kAbiVersion, "Xen's vpmu ABI is version {}, and this vpmuctl's is version {}",
               op.version, XEN_VPMU_VERSION};
