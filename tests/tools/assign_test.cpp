@@ -196,6 +196,14 @@ TEST_F(Hook, LeavesNoEntryForADomainThatIsNotRunning) {
   EXPECT_TRUE(xen_.table.empty());
 }
 
+TEST_F(Hook, LeavesNoEntryIfLibvirtdDiesBeforeTheRelease) {
+  ok({"assign", "web", "--counters", "4"});
+  start("web");
+  EXPECT_EQ(run({"hook", "--", "web", "stopped"}, xml("web")).status, Status::kOk);
+  EXPECT_TRUE(xen_.table.empty());
+  stop("web");
+}
+
 TEST_F(Hook, DropsAStaleEntryWhenThereIsNoMetadata) {
   ok({"assign", kXlUuid, "--counters", "4"});
   define("late", kXlUuid);
@@ -204,7 +212,7 @@ TEST_F(Hook, DropsAStaleEntryWhenThereIsNoMetadata) {
 }
 
 TEST_F(Hook, IgnoresOtherOperations) {
-  for (const char* operation : {"prepare", "started", "reconnect", "migrate", "stopped"}) {
+  for (const char* operation : {"prepare", "started", "reconnect", "migrate"}) {
     EXPECT_EQ(ok({"hook", "--", "web", operation}).out, "");
   }
 }

@@ -39,11 +39,12 @@ Policy startable_policy(const std::string& metadata, const EventCatalog& catalog
 }
 
 Report hook(const Environment& environment, const Arguments& arguments) {
-  // "start" comes just before the domain is created, also on a reboot or a restore.  "release"
-  // follows every stop and every failed start, so an entry outlives its domain only if libvirtd
-  // dies during the start.  The next start replaces it.
+  // "start" comes just before the domain is created, also on a reboot or a restore.  "stopped"
+  // and "release" follow every stop and every failed start.  A libvirtd that dies before "stopped"
+  // has both run by its successor, and "release" makes up for a hook that was killed.  So an entry
+  // outlives its domain only if libvirtd dies during the start.  The next start replaces it.
   const std::string& operation = arguments.text("OPERATION");
-  if (operation != "start" && operation != "release") {
+  if (operation != "start" && operation != "stopped" && operation != "release") {
     return {};
   }
   enable_syslog();  // libvirtd discards the output of a hook that succeeds.
