@@ -70,7 +70,7 @@ def build(programs: Sequence[Path]) -> None:
 
 def fuzz(target: Target, corpus: Path, *options: Word, cpu_seconds: float = math.inf) -> str:
     """Run the past findings and the seeds, and go on from there. Return a line of figures."""
-    seeds, log = target.results / "seeds", target.results / "log"
+    seeds, log = target.results / "seeds", corpus.with_suffix(".log")
     shutil.rmtree(seeds, ignore_errors=True)
     for folder in (seeds, corpus):
         folder.mkdir(parents=True, exist_ok=True)
