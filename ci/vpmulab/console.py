@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-XEN_PREFIX = b"(XEN) "
+# Of Xen's own lines, and of those that a domU writes by hypercall, which debug Xen allows.
+PREFIX = re.compile(rb"\((?:XEN|d(\d+))\) ")
 DOMU_LINE = re.compile(rb"DOM(\d+): (.*)", re.DOTALL)
 VPL011_LINE_LIMIT = 126  # Xen breaks a domU's line after this many bytes.
 
@@ -44,10 +45,14 @@ class Console:
 
     def _sort(self, line: bytes) -> int | None:
         """File a line of the port's, and name the domain whose own line it ends, if any."""
-        from_dom0, prefix, from_xen = line.partition(XEN_PREFIX)  # Xen may interrupt dom0's line.
-        self._partial[0] += from_dom0
+        prefix = PREFIX.search(line)  # Xen may interrupt dom0's line.
+        self._partial[0] += line[:prefix.start()] if prefix else line
         if not prefix:
             return 0
+        from_xen = line[prefix.end():]
+        if prefix[1]:
+            self._partial[int(prefix[1])] += from_xen
+            return int(prefix[1])
         if match := DOMU_LINE.match(from_xen):
             domid = int(match[1])
             self._partial[domid] += match[2]

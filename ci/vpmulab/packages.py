@@ -58,6 +58,7 @@ CHECKS = [
     "g++-powerpc64-linux-gnu",
     "g++-sparc64-linux-gnu",
     "gcovr",
+    "gdb-multiarch",
     "git",
     "golang-go",
     "libclang-rt-14-dev",

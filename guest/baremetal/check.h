@@ -30,7 +30,8 @@ struct Group {
 };
 
 extern const Group kAccess, kBusy, kChain, kCost, kSamplerCost, kCounting, kCpus, kDump, kIdentity,
-    kDisorder, kHostile, kInterrupt, kLeak, kNeighbour, kRegisters, kSwitching, kWitness, kXen;
+    kDisorder, kHostile, kInterrupt, kLeak, kNeighbour, kRegisters, kSteady, kSwitching, kWitness,
+    kXen;
 
 // The world switches that a check waits for; 0 on a CPU that nothing else uses.
 extern uint64_t wanted_switches;

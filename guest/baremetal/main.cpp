@@ -23,7 +23,7 @@ constexpr const Group* kGroups[] = {
     &kIdentity,   &kRegisters, &kCounting,  &kChain,       &kInterrupt, &kAccess,
     &kCpus,       &kLeak,      &kSwitching, &kNeighbour,   &kBusy,      &kXen,
     &kDisorder,   &kDump,      &kCost,      &kSamplerCost, &kHold,      &kHeld,
-    &kSwitchCost, &kTrapCost,  &kHostile,   &kWitness};
+    &kSwitchCost, &kTrapCost,  &kHostile,   &kWitness,     &kSteady};
 
 bool stays_on;
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import (bench_tools, emulator, fuzzers, ppc_baremetal, rootfs, smp_tools, sparc_baremetal,
-                sysroot, toolstack, xen)
+from .. import (bench_tools, emulator, fuzzers, ppc_baremetal, rootfs, smp_tools, soak,
+                sparc_baremetal, sysroot, toolstack, xen)
 from ..arch import ARCHES, ARM32, ARM64, Arch
 from ..host import BUILD, REPO, run
 from . import native
@@ -90,6 +90,7 @@ def _guests() -> Iterator[Unit]:
     yield from _each([smp_tools.SOURCES / "move_vcpus.c"], ARM64.tool("gcc"),
                      *smp_tools.program_flags())
     yield from _each(toolstack.FILES.glob("*.cpp"), *sysroot.compiler(ARM64, "g++"), "-std=c++20")
+    yield from _each([soak.PROBE], *sysroot.compiler(ARM64, "gcc"), *soak.PROBE_FLAGS)
     yield from _each(ppc_baremetal.SOURCE.rglob("*.c"), *ppc_baremetal.compiler(64))
     yield from _each(sparc_baremetal.sources(), sparc_baremetal.COMPILER, *sparc_baremetal.FLAGS)
 
