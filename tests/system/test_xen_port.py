@@ -14,6 +14,7 @@ MACHINE = Machine(cpus=2)
 RINGS_KIB = 516 * MACHINE.cpus
 SLACK_KIB = 64  # Xen keeps the page tables that dom0's mappings needed.
 LEASE_SECONDS = 60
+NO_PERMISSION, NOT_REACHED = 7, 15  # vpmuctl's exit statuses.
 
 # Xen's example policy does not let dom0 write to a page of Xen's, such as a ring's header.
 RINGS = {"admin_device(dom0_t, device_t)":
@@ -53,7 +54,7 @@ def policy_steps():
     for lacking in POLICIES:
         steps[f"without {lacking}"] = f"xl loadpolicy /opt/{lacking}"
         for name, command in COMMANDS.items():
-            steps[f"{name} without {lacking}"] = f"{command} 2>&1 || true"
+            steps[f"{name} without {lacking}"] = f"{command} && echo status 0 || echo status $?"
     return steps
 
 
@@ -89,8 +90,12 @@ def test_the_last_unmapping_frees_every_page(outputs):
 
 @pytest.mark.parametrize("lacking", POLICIES)
 def test_flask_refuses_just_what_its_policy_lacks(outputs, lacking):
-    assert {name for name in COMMANDS
-            if "no permission" in outputs[f"{name} without {lacking}"]} == POLICIES[lacking][1]
+    for name in COMMANDS:
+        output = outputs[f"{name} without {lacking}"]
+        refused = name in POLICIES[lacking][1]
+        status = NO_PERMISSION if refused else NOT_REACHED if name == "break" else 0
+        assert output.splitlines()[-1] == f"status {status}", name
+        assert ("no permission" in output) == refused, name
 
 
 def test_xen_has_no_complaint(outputs):
