@@ -99,7 +99,7 @@ def _wait(process: subprocess.Popen[bytes], cpu_seconds: float) -> float:
     spent = 0.0
     while process.poll() is None:
         fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-        spent = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        spent = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")  # With its children's.
         if spent >= cpu_seconds:
             process.send_signal(signal.SIGUSR1)  # It ends cleanly, between two inputs.
         time.sleep(0.2)
