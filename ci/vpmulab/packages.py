@@ -50,6 +50,7 @@ BOARDS = [
 # For ci/test and ci/lint, besides.
 CHECKS = [
     "chromium",
+    "chromium-sandbox",  # For a user who is not root, and has no user namespaces.
     "clang-14",
     "clang-format",
     "clang-tidy",
