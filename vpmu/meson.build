@@ -5,6 +5,7 @@
 vpmu_arm_sources = files(
   'arm/api.cpp',
   'arm/cp15.cpp',
+  'arm/event_sets.cpp',
   'arm/measure.cpp',
   'arm/stack.cpp',
   'arm/stack32.cpp',

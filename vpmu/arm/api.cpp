@@ -46,6 +46,10 @@ vpmu_status vpmu_arm_vcpu_set_direct(vpmu_vcpu* vcpu, bool direct) {
   return status;
 }
 
+void vpmu_arm_vcpu_set_events(vpmu_vcpu* vcpu, const vpmu_events* open) {
+  vcpu->set_open_events(*open);
+}
+
 bool vpmu_arm_vcpu_dormant(const vpmu_vcpu* vcpu) { return vcpu->dormant(); }
 
 vpmu_status vpmu_arm_vcpu_init(vpmu_vcpu* vcpu, const vpmu_arm_host* host,

@@ -38,6 +38,11 @@ class Pmu : public InPlace {
     reselect_all();
   }
 
+  void set_open_events(const vpmu_events& open) {
+    open_ = &open;
+    reselect_all();
+  }
+
   void reset() {
     counters().set_enabled(0);
     for (const unsigned index : Each{present_}) {
@@ -232,6 +237,9 @@ class Pmu : public InPlace {
 
   // An allow list need not name CHAIN, which only widens another event. Linux uses it unasked.
   bool allowed(unsigned number) const {
+    if (open_ != nullptr) [[likely]] {
+      return has(open_->words[number / 32], number % 32);
+    }
     return allows(*policy_, number) ||
            (number == event::kChain && policy_->filter == VPMU_FILTER_ALLOW);
   }
@@ -366,6 +374,7 @@ class Pmu : public InPlace {
   uint64_t event_counter_mask_;
   const vpmu_arm_host* host_;
   const vpmu_policy* policy_ = nullptr;
+  const vpmu_events* open_ = nullptr;
   Mask present_;
   Mask numbered_;
   uint32_t control_ = 0;  // PMCR as it reads.

@@ -33,8 +33,10 @@
 #define XEN_VPMU_MAX_IRQ_RATE      1000000
 #define XEN_VPMU_MAX_ASSIGNMENTS   1024
 
-#define XEN_VPMU_FILTER_DENY  0 /* All events count but those listed. */
-#define XEN_VPMU_FILTER_ALLOW 1 /* Only the listed events count, and CHAIN. */
+/* The events of the domain's set count, but for those listed. */
+#define XEN_VPMU_FILTER_DENY 0
+/* Only the listed events count, and CHAIN. */
+#define XEN_VPMU_FILTER_ALLOW 1
 
 /* What a domain may do with the PMU. */
 struct xen_vpmu_policy {
@@ -52,6 +54,34 @@ struct xen_vpmu_policy {
     uint32_t max_irq_rate;
     uint16_t events[XEN_VPMU_MAX_FILTER_EVENTS];
 };
+
+/* Event sets.  BASIC is a part of CORE. */
+#define XEN_VPMU_EVENTS_CORE  0 /* Known to concern the guest's core alone. */
+#define XEN_VPMU_EVENTS_BASIC 1 /* Cycles, instructions, branches and such. */
+#define XEN_VPMU_EVENTS_ALL   2
+
+#define XEN_VPMU_EVENT_WORDS 2048
+
+/*
+ * A filter with a set, and a list of any length.  With XEN_VPMU_WITH_FILTER
+ * added to a command that sets or gets a policy, the hypercall's argument is a
+ * struct xen_vpmu_filter_op, and its filter is set or got too.  On the way in,
+ * the policy's own `filter` and `nr_events` must then be 0.
+ *
+ * A policy that is set without it has the set CORE, or ALL for dom0.  If a
+ * policy's own fields can't hold its filter, they read as an allow list with a
+ * part of the open events, perhaps none.
+ */
+#define XEN_VPMU_WITH_FILTER (1U << 16)
+struct xen_vpmu_filter {
+    uint32_t kind; /* XEN_VPMU_FILTER_* */
+    uint32_t set;  /* XEN_VPMU_EVENTS_*; an allow list does not use it. */
+    /* Event N is bit N % 32 of word N / 32. */
+    uint32_t listed[XEN_VPMU_EVENT_WORDS];
+};
+
+/* IN/OUT the filter, which becomes the allow list of what it leaves open. */
+#define XEN_VPMU_resolve_filter (22 | XEN_VPMU_WITH_FILTER)
 
 /* Describe the host's PMU.  All fields are outputs. */
 #define XEN_VPMU_get_info 1
@@ -88,6 +118,11 @@ struct xen_vpmu_info {
  *   set:   IN uuid, policy.  Adds or replaces; -ENOSPC if the table is full.
  *   set_direct: the same, in direct mode.  -EOPNOTSUPP without that feature.
  *   clear: IN uuid.  -ENOENT if there is none.
+ *   withdraw: IN uuid.  Clears it, if there is one.  If a domain with this UUID
+ *          has asked for a PMU itself (XEN_DOMCTL_CDF_vpmu), and either exists
+ *          or had this assignment, later ones get none until a set or a clear.
+ *          That takes an entry, which a full table reuses while no domain has
+ *          its UUID.
  *   get:   IN uuid, OUT the rest.  -ENOENT if there is none.
  *   next:  IN/OUT uuid, OUT the rest.  The assignment with the lowest UUID
  *          above the given one (start with nil); -ENOENT at the end.
@@ -97,6 +132,7 @@ struct xen_vpmu_info {
 #define XEN_VPMU_get_assignment        4
 #define XEN_VPMU_next_assignment       5
 #define XEN_VPMU_set_direct_assignment 20
+#define XEN_VPMU_withdraw_assignment   21
 struct xen_vpmu_assignment {
     uint8_t uuid[16];
     struct xen_vpmu_policy policy;
@@ -135,7 +171,14 @@ struct xen_vpmu_domain {
     struct xen_vpmu_policy policy;
     /* Only ever an output.  A 32-bit guest is trapped whatever was assigned. */
     uint32_t mode;
+    uint32_t flags; /* XEN_VPMU_DOMAIN_*; only ever an output. */
 };
+
+/*
+ * It asked for a PMU itself, and that has not been withdrawn.  Without an
+ * assignment, its next boot has the host's number of counters and the set CORE.
+ */
+#define XEN_VPMU_DOMAIN_ASKS (1U << 0)
 
 #define XEN_VPMU_COUNTER_ENABLED   (1U << 0) /* By the guest. */
 #define XEN_VPMU_COUNTER_DENIED    (1U << 1) /* The policy denies its event. */
@@ -356,6 +399,11 @@ struct xen_vpmu_op {
         struct xen_vpmu_break breakpoint;
         uint8_t pad[1016];
     } u;
+};
+
+struct xen_vpmu_filter_op {
+    struct xen_vpmu_op op;
+    struct xen_vpmu_filter filter;
 };
 
 #endif /* XEN_PUBLIC_VPMU_CONTROL_H */

@@ -51,7 +51,7 @@ static void __init grant(struct domain *d, const char *request,
     if ( direct && vpmu_check_direct(&policy) != VPMU_OK )
         return refuse(d, request, vpmu_status_text(vpmu_check_direct(&policy)));
 
-    rc = vpmu_domain_enable(d, &policy, direct);
+    rc = vpmu_domain_enable(d, &policy, NULL, direct);
     if ( rc )
         return refuse(d, request,
                       rc == -EBUSY ? "its PPI is taken" : "out of memory");

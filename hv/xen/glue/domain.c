@@ -8,7 +8,7 @@
 #include "private.h"
 
 int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy,
-                       bool direct)
+                       const struct vpmu_filter *filter, bool direct)
 {
     struct domain_vpmu *vpmu = xzalloc(struct domain_vpmu);
 
@@ -23,6 +23,14 @@ int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy,
 
     vpmu->policy = *policy;
     vpmu->direct = direct;
+    if ( filter )
+        vpmu->filter = *filter;
+    else
+        vpmu->filter.set = vpmu_default_set(d);
+
+    if ( vpmu_arm_open_events(vpmu_host, &vpmu->filter, &vpmu->open) )
+        ASSERT_UNREACHABLE();
+
     d->arch.vpmu = vpmu;
 
     return 0;
@@ -33,24 +41,29 @@ int vpmu_domain_create(struct domain *d,
 {
     const struct vpmu_assignment *assigned =
         vpmu_assignment_get(config->handle);
+    bool asks = config->flags & XEN_DOMCTL_CDF_vpmu;
     int rc = vpmu_watch_create(d);
 
     if ( rc )
         return rc;
 
+    if ( asks )
+        vpmu_assignment_note_request(config->handle);
+
     if ( assigned )
-        return vpmu_domain_enable(d, &assigned->policy, assigned->direct);
+        return vpmu_domain_enable(d, &assigned->policy, &assigned->filter,
+                                  assigned->direct);
 
     /*
      * Without the virtual PMU this flag hands over the hardware, which would
      * now show the domain other guests' counts.  It gets as many, but its own.
      */
-    if ( vpmu_host && (config->flags & XEN_DOMCTL_CDF_vpmu) )
+    if ( vpmu_host && asks && !vpmu_assignment_withdrawn(config->handle) )
     {
         const struct vpmu_policy all = {.counters = vpmu_host->counters,
                                         .physical = vpmu_host->counters};
 
-        return vpmu_domain_enable(d, &all, false);
+        return vpmu_domain_enable(d, &all, NULL, false);
     }
 
     return 0;

@@ -14,12 +14,7 @@
 #define VPMU_HOST_DEFINES_TYPES
 #include <vpmu/vpmu.h>
 
-/* Changed only under the domctl lock, with the domain's vCPUs unloaded. */
-struct domain_vpmu {
-    struct vpmu_policy policy;
-    bool released;
-    bool direct; /* As it was assigned; see vpmu_is_direct(). */
-};
+#include "domain.h"
 
 /*
  * Touched with interrupts masked by the CPU that is running the vCPU, or by
@@ -37,19 +32,6 @@ struct vcpu_vpmu {
     bool exceeds_cpu;
     bool stepping;
     vaddr_t vector; /* Where its breakpoint is; 0 for nowhere. */
-};
-
-/* What the host measures of a domain, whether or not that has a PMU. */
-struct domain_watch {
-    uint32_t serial;
-    spinlock_t lock; /* For the rest.  Taken with interrupts masked. */
-    struct vpmu_usage usage;
-    struct {
-        uint64_t after, counted;
-        s_time_t expires;
-        uint32_t event, modes;
-        unsigned int state; /* XEN_VPMU_BREAK_* */
-    } breakpoint;
 };
 
 #define IS_ZERO(array) (!memchr_inv(array, 0, sizeof(array)))
@@ -75,56 +57,10 @@ void vpmu_irq_claim_nodes(void);
 int vpmu_irq_setup_local(void);
 void vpmu_irq_release_local(void);
 
-/* domain.c */
-
-int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy,
-                       bool direct);
-
-/* Fine-grained traps do not apply to a kernel in AArch32. */
-static inline bool vpmu_is_direct(const struct domain *d)
-{
-    return d->arch.vpmu->direct && is_64bit_domain(d);
-}
-
 /* vcpu.c */
 
 /* @work is a set of VPMU_WORK_*.  Interrupts are masked. */
 void vpmu_do_work(struct vcpu *v, unsigned int work);
-
-/* assignment.c, all under the domctl lock once the system is up */
-
-struct vpmu_assignment {
-    struct list_head list;
-    xen_domain_handle_t uuid;
-    struct vpmu_policy policy;
-    bool direct;
-};
-
-const struct vpmu_assignment *
-vpmu_assignment_get(const xen_domain_handle_t uuid);
-/* The one with the lowest UUID above @uuid. */
-const struct vpmu_assignment *
-vpmu_assignment_next(const xen_domain_handle_t uuid);
-int vpmu_assignment_set(const xen_domain_handle_t uuid,
-                        const struct vpmu_policy *policy, bool direct);
-int vpmu_assignment_clear(const xen_domain_handle_t uuid);
-
-/* control.c */
-
-/*
- * Returns an RCU-locked domain, or an ERR_PTR().  XSM must allow the caller
- * @domctl on it: the XEN_DOMCTL_* that is most like what will be done.
- */
-struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref,
-                                unsigned int domctl);
-/*
- * The same for the lowest id at or above ref->domid that the caller may see,
- * with which it fills @ref.
- */
-struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref);
-void vpmu_hold_vcpu(struct vcpu *v);
-void vpmu_resume_vcpu(struct vcpu *v);
-int vpmu_errno(enum vpmu_status status);
 
 /* watch.c */
 
@@ -165,14 +101,6 @@ void *vpmu_unshare_pages(void *pages, unsigned int order);
 
 void vpmu_usage_init(void);
 int vpmu_next_usage(struct xen_vpmu_usage *arg);
-
-/* breakpoint.c */
-
-int vpmu_break_command(unsigned int cmd, struct xen_vpmu_break *arg);
-
-/* Returns whether it has started this CPU's alarm, which then needs ending. */
-bool vpmu_break_begin(struct domain *d);
-void vpmu_break_end(struct domain *d);
 
 /* stack.c */
 

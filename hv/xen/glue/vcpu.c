@@ -80,6 +80,7 @@ int vpmu_vcpu_create(struct vcpu *v)
         return -EINVAL;
     }
 
+    vpmu_arm_vcpu_set_events(vpmu->state, &domain->open);
     init_timer(&vpmu->timer, vcpu_timer_expired, v, smp_processor_id());
     v->arch.vpmu = vpmu;
 

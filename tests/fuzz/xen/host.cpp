@@ -82,6 +82,7 @@ domain* XenHost::create(uint16_t id, const xen_domctl_createdomain& config, unsi
   d.max_vcpus = vcpus;
   d.domain_id = id;
   d.is_64bit = wide;
+  d.options = config.flags;
   std::copy_n(config.handle, sizeof d.handle, d.handle);
   require(vpmu_domain_create(&d, &config) == 0, "a domain can be created with its assignment");
   for (vcpu& v : d.storage) {

@@ -2,8 +2,8 @@
 
 port = '../../../hv/xen'
 glue = []
-foreach name : ['assignment', 'breakpoint', 'control', 'domain', 'sampler', 'shared', 'usage',
-                'vcpu', 'watch']
+foreach name : ['assignment', 'breakpoint', 'control', 'domain', 'lookup', 'policy', 'sampler',
+                'shared', 'usage', 'vcpu', 'watch']
   glue += files(port / 'glue' / name + '.c')
 endforeach
 run_command(empty_headers, meson.current_build_dir(), glue,

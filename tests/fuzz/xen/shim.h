@@ -201,7 +201,7 @@ struct domain {
   struct vcpu* vcpus;
   xen_domain_handle_t handle;
   uint16_t domain_id;
-  unsigned max_vcpus, controller_pause_count;
+  unsigned options, max_vcpus, controller_pause_count;
   bool is_dying, is_64bit;
   struct {
     struct domain_vpmu* vpmu;

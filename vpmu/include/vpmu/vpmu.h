@@ -30,7 +30,7 @@ extern "C" {
 #define VPMU_MUST_CHECK __attribute__((__warn_unused_result__))
 
 /* Rises when something is added.  What is here keeps its meaning and layout. */
-#define VPMU_API_VERSION 4
+#define VPMU_API_VERSION 5
 unsigned vpmu_api_version(void);
 
 enum vpmu_status {
@@ -74,6 +74,24 @@ struct vpmu_policy {
   uint8_t nr_events;
   uint32_t max_irq_rate; /* Per second that the vCPU runs; 0 for the default. */
   uint16_t events[VPMU_MAX_FILTER_EVENTS];
+};
+
+/* One bit for each event number: N is bit N % 32 of word N / 32. */
+#define VPMU_EVENT_WORDS 2048
+struct vpmu_events {
+  uint32_t words[VPMU_EVENT_WORDS];
+};
+
+/* Event sets.  BASIC is a part of CORE. */
+#define VPMU_EVENTS_CORE 0  /* What is known to concern the guest's own core alone. */
+#define VPMU_EVENTS_BASIC 1 /* Cycles, instructions, branches and the like. */
+#define VPMU_EVENTS_ALL 2   /* Also what counts a shared cache or bus, neighbours included. */
+
+/* A filter with a list of any length.  All zeroes is the one for a tenant. */
+struct vpmu_filter {
+  uint32_t kind; /* VPMU_FILTER_* */
+  uint32_t set;  /* What a deny list is taken from.  An allow list does not use it. */
+  struct vpmu_events listed;
 };
 
 /* ---- Physical CPUs ------------------------------------------------------- */
@@ -322,6 +340,18 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_arm_check_sampling(const struct vpmu_arm_h
 VPMU_MUST_CHECK enum vpmu_status vpmu_arm_vcpu_init(struct vpmu_vcpu* vcpu,
                                                     const struct vpmu_arm_host* host,
                                                     const struct vpmu_policy* policy);
+
+/* The events that `filter` leaves open on this host.  A refusal changes nothing. */
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_open_events(const struct vpmu_arm_host* host,
+                                                      const struct vpmu_filter* filter,
+                                                      struct vpmu_events* open);
+
+/*
+ * From now on `open` decides what the vCPU counts, in place of its policies' own filters.
+ * It must outlive its use.  Change it only while the vCPU is not loaded, and then call
+ * this or vpmu_vcpu_set_policy().
+ */
+void vpmu_arm_vcpu_set_events(struct vpmu_vcpu* vcpu, const struct vpmu_events* open);
 
 /*
  * Whether a vCPU that is not loaded has nothing to count or to signal.  The port
