@@ -7,14 +7,14 @@
  * new permission.  FLASK refuses with -EACCES, which here means a bad version.
  */
 #include <xen/err.h>
-#include <xsm/xsm.h>
 
 #include "private.h"
+#include "xsm.h"
 
 bool vpmu_may_control(void)
 {
     return is_control_domain(current->domain) &&
-           !xsm_sysctl(XSM_PRIV, XEN_SYSCTL_perfc_op);
+           may_sysctl(XEN_SYSCTL_perfc_op);
 }
 
 int vpmu_errno(enum vpmu_status status)
@@ -50,7 +50,7 @@ struct domain *vpmu_lock_domain(const struct xen_vpmu_domain_ref *ref,
 
     if ( d->is_dying || memcmp(d->handle, ref->uuid, sizeof(d->handle)) != 0 )
         rc = -ESRCH;
-    else if ( xsm_domctl(XSM_OTHER, d, domctl, 0) )
+    else if ( !may_domctl(d, domctl) )
         rc = -EPERM;
 
     if ( !rc )
@@ -69,8 +69,7 @@ struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref)
 
     /* The list is in order of id. */
     for_each_domain (d)
-        if ( d->domain_id >= ref->domid && !d->is_dying &&
-             !xsm_getdomaininfo(XSM_HOOK, d) )
+        if ( d->domain_id >= ref->domid && !d->is_dying && may_see(d) )
         {
             rcu_lock_domain(d);
             *ref = (struct xen_vpmu_domain_ref){.domid = d->domain_id};
