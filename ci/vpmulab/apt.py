@@ -5,6 +5,7 @@ The machine's own source lists and architectures are left alone.
 """
 
 import functools
+import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,21 +24,25 @@ def native_architecture() -> str:
     return run("dpkg", "--print-architecture").strip()
 
 
-def _mirror(suite: str) -> str | None:
+def is_older(version: str, other: str) -> bool:
+    return subprocess.call(["dpkg", "--compare-versions", version, "lt", other]) == 0
+
+
+def mirror_of(suite: str) -> str | None:
     found = run("apt-get", "indextargets", "--format", "$(REPO_URI)",
                 "Origin: Debian", f"Codename: {suite}").split()
     return found[0] if found else None
 
 
 def _sources(other_suite: str | None) -> str:
-    if _mirror(SUITE) is None:
+    if mirror_of(SUITE) is None:
         run_as_root("apt-get", "update")  # A fresh machine has no lists to tell its mirror by.
-    mirror = _mirror(SUITE)
+    mirror = mirror_of(SUITE)
     if mirror is None:
         raise LabError(f"apt has no source for Debian 12 ({SUITE}), which the lab is built from")
     if other_suite:
         return f"deb-src [signed-by={KEYRING}] {mirror} {other_suite} main\n"
-    suites = {SUITE: mirror, BACKPORTS: mirror, SECURITY: _mirror(SECURITY)}
+    suites = {SUITE: mirror, BACKPORTS: mirror, SECURITY: mirror_of(SECURITY)}
     return "".join(f"{kind} [signed-by={KEYRING}] {uri} {suite} main\n"
                    for suite, uri in suites.items() if uri for kind in ("deb", "deb-src"))
 

@@ -22,6 +22,10 @@ def build_flags(name: str) -> list[str]:
     return ["-O1" if flag == "-O2" else flag for flag in flags.split() if flag != "-g"]
 
 
+def source_version(tree: Path) -> str:
+    return run("dpkg-parsechangelog", "--show-field=Version", cwd=tree).strip()
+
+
 def install(file: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(file, destination)
@@ -40,8 +44,7 @@ def pack(name: str, arch: Arch, inputs: Iterable[str | Path], fill: Callable[[Pa
         fill(debian / name)
         settings = [f"PACKAGE={name}", f"SYSROOT={sysroot or ''}"]
         if xen_source:
-            version = run("dpkg-parsechangelog", "--show-field=Version", cwd=xen_source).strip()
-            settings.append(f"XEN_VERSION={version}")
+            settings.append(f"XEN_VERSION={source_version(xen_source)}")
             install(xen_source / "debian/copyright",
                     debian / name / f"usr/share/doc/{name}/copyright.xen")
         run("dpkg-architecture", f"--host-arch={arch.debian}", "--force", "--command",

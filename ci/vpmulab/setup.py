@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Installs the packages that are missing. Runs first, so it uses only Python's own library."""
 
-import subprocess
 import sys
 from pathlib import Path
 
@@ -16,15 +15,11 @@ def _installed_versions() -> dict[str, str]:
     return {row[1]: row[2] for row in rows if row[0] == "installed"}
 
 
-def _is_older(version: str, wanted: str) -> bool:
-    return subprocess.call(["dpkg", "--compare-versions", version, "lt", wanted]) == 0
-
-
 def _missing(group: str) -> tuple[list[str], list[str]]:
     have = _installed_versions()
     return ([name for name in packages.GROUPS[group] if name not in have],
             [name for name, oldest in packages.BACKPORTED.get(group, {}).items()
-             if _is_older(have.get(name, ""), oldest)])
+             if apt.is_older(have.get(name, ""), oldest)])
 
 
 def install(group: str) -> int:

@@ -8,7 +8,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, deb
+from . import cache, deb, sources
 from .arch import ARM64, Arch
 from .host import JOBS, REPO, LabError, run
 
@@ -31,15 +31,19 @@ class Build:
         return self.tree / "xen/xen-syms"
 
 
+def chosen_dsc() -> Path | None:
+    """The user's own source package, if there is one."""
+    name = os.environ.get("VPMU_XEN_DSC")
+    if name and not Path(name).is_file():
+        raise LabError(f"VPMU_XEN_DSC is {name}, which is not a file")
+    return Path(name).absolute() if name else None
+
+
+@functools.cache
 def source() -> Path:
     """Debian's Xen source tree. Copy it before building in it."""
-    if name := os.environ.get("VPMU_XEN_DSC"):  # Another version, such as a security update.
-        dsc = Path(name).absolute()
-        if not dsc.is_file():
-            raise LabError(f"VPMU_XEN_DSC is {name}, which is not a file")
-        return cache.entry("xen-source", [dsc], functools.partial(_unpack, dsc)) / "tree"
-    return cache.entry("xen-source", [apt.SUITE],
-                       lambda out: apt.unpack_source("xen", out / "tree")) / "tree"
+    dsc = chosen_dsc() or sources.newest("xen")
+    return cache.entry("xen-source", [dsc], functools.partial(_unpack, dsc)) / "tree"
 
 
 def _unpack(dsc: Path, out: Path) -> None:
