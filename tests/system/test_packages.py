@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -14,7 +15,10 @@ from vpmulab.arch import ARM32, ARM64
 from vpmulab.host import run
 
 HOOK = "etc/libvirt/hooks/libxl.d/vpmu"
-WARNING = "are not in effect"
+STOCK_NAMES = {xen: "xen-hypervisor-4.17-{}", libxl: "libxenmisc4.17"}
+# Debian's point release, its security update, and one to come.
+OLD, FIXED, LATER = "4.17.5+72-g01140da4e8-1", "4.17.7+13-g2445b30a44-0+deb12u1", "4.17.99-1"
+REFUSED, GAVE_WAY = "would undo the fixes", "has given way"
 
 
 class Root:
@@ -29,14 +33,14 @@ class Root:
         (self.stubs / "systemctl").symlink_to("/bin/true")
         self.dpkg("--add-architecture", arch.debian)
 
-    def dpkg(self, *arguments):
+    def dpkg(self, *arguments, status=0):
         """Returns all that it said."""
         done = subprocess.run(
             ["dpkg", f"--root={self.path}", "--log=/dev/null", "--force-script-chrootless",
              "--force-not-root", "--force-bad-path", "--force-depends", *arguments],
             env={**os.environ, "PATH": f"{self.stubs}:{os.environ['PATH']}"},
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        assert done.returncode == 0, done.stdout
+        assert done.returncode == status, done.stdout
         return done.stdout
 
     def files(self):
@@ -55,17 +59,20 @@ def stock_package(arch, name):
     return next(cache.entry(f"stock-{name}-{arch.debian}", [apt.SUITE], download).glob("*.deb"))
 
 
-def with_version(package, version, folder, keep_scripts=True):
-    """Debian's own scripts don't heed DPKG_ROOT, and would update this machine's GRUB."""
-    tree = folder / "repacked"
+@contextmanager
+def repacked(package, version, result):
+    """Gives the package's tree, to change further before it is packed again."""
+    tree = result.with_name("repacked")
     run("dpkg-deb", "--raw-extract", package, tree)
-    for script in [] if keep_scripts else tree.glob("DEBIAN/p*"):
-        script.unlink()
     run("sed", "-i", f"s/^Version: .*/Version: {version}/", tree / "DEBIAN/control")
-    result = folder / f"{package.name.split('_')[0]}_{version}.deb"
+    yield tree
     run("dpkg-deb", "-Znone", "--root-owner-group", "--build", tree, result)
     shutil.rmtree(tree)
-    return result
+
+
+def with_version(package, version, folder):
+    with repacked(package, version, folder / "other.deb"):
+        return folder / "other.deb"
 
 
 def payload(package, folder):
@@ -75,36 +82,139 @@ def payload(package, folder):
     return files
 
 
-@pytest.mark.parametrize("arch", [ARM64, ARM32], ids=["arm64", "armhf"])
-@pytest.mark.parametrize("part, stock_name", [(xen, "xen-hypervisor-4.17-{}"),
-                                              (libxl, "libxenmisc4.17")], ids=["xen", "libxl"])
-def test_takes_the_place_of_debians_until_it_is_removed(arch, part, stock_name, tmp_path):
-    ours = part.package(arch)
-    name, version, _ = ours.name.split("_")
-    debians = stock_package(arch, stock_name.format(arch.debian))
-    root = Root(tmp_path / "root", arch)
-    root.dpkg("--install", with_version(debians, version.partition("+xen")[2], tmp_path, False))
-    before, wanted = root.files(), payload(ours, tmp_path)
-    taken_over = before.keys() & wanted.keys()
-    assert taken_over and any(before[file] != wanted[file] for file in taken_over)
+class Pair:
+    """Our package and the one of Debian's whose files it takes over, and a root for them.
 
-    def check_in_effect():
-        files = root.files()
-        assert wanted.items() <= files.items()
-        assert set(before.values()) <= set(files.values())
-        # ldconfig would take a second libxenlight* for the newer.
-        assert sum("/libxenlight.so" in file for file in files) <= 1
+    Both are the real ones, relabelled, so that no test depends on what the mirror serves today.
+    """
 
-    assert WARNING not in root.dpkg("--install", ours)
-    check_in_effect()
-    assert WARNING in root.dpkg("--install", with_version(debians, "4.17.99-1", tmp_path, False))
-    check_in_effect()
-    assert WARNING in root.dpkg("--install", with_version(ours, "99", tmp_path))
-    check_in_effect()
+    def __init__(self, arch, part, stock_name, folder):
+        self.folder, self.root = folder, Root(folder / "root", arch)
+        self.built = part.package(arch)
+        self.name = f"{self.built.name.split('_')[0]}:{arch.debian}"
+        self.stock = stock_package(arch, stock_name.format(arch.debian))
+        self.shared = payload(self.built, folder).keys() & payload(self.stock, folder).keys()
+        assert self.shared
 
-    root.dpkg("--remove", f"{name}:{arch.debian}")
-    assert root.files() == before
-    assert (root.path / "var/lib/dpkg/diversions").read_text() == ""
+    def _mark(self, tree, label):
+        for name in self.shared:
+            with open(tree / name, "a") as file:
+                file.write(f"\n{label}")
+
+    def debians(self, version, source=None):
+        result = self.folder / f"debians-{version}.deb"
+        with repacked(self.stock, version, result) as tree:
+            self._mark(tree, version)
+            run("sed", "-i", f"s/^Source: .*/Source: xen ({source or version})/",
+                tree / "DEBIAN/control")
+            # They don't heed DPKG_ROOT, and would update this machine's GRUB.
+            run("rm", "-f", *tree.glob("DEBIAN/p*"))
+        return result
+
+    def ours(self, xen_version, release="0.2.0"):
+        result = self.folder / f"ours-{release}-{xen_version}.deb"
+        with repacked(self.built, f"{release}+xen{xen_version}", result) as tree:
+            for script in tree.glob("DEBIAN/p*"):
+                script.write_text(
+                    script.read_text().replace(deb.source_version(xen.source()), xen_version))
+            if release == "0.1.0":  # It had the same diversions, and only warned.
+                (tree / "DEBIAN/postinst").unlink()
+        return result
+
+    def install(self, *packages, status=0):
+        return self.root.dpkg("--install", *packages, status=status)
+
+    def check_in_effect(self, package):
+        files, wanted = self.root.files(), payload(package, self.folder)
+        assert [name for name in self.shared if files[name] != wanted[name]] == []
+        # ldconfig would take a second libxenlight* in the same folder for the newer.
+        assert len(list(self.root.path.glob("usr/lib/*-linux-*/libxenlight.so.4.17.*"))) <= 1
+
+    def check_left_alone(self, debians):
+        assert self.root.files() == payload(debians, self.folder)
+        assert self.root.dpkg("--audit") == ""
+        assert run("dpkg-divert", f"--root={self.root.path}", "--list") == ""
+
+
+@pytest.fixture(params=[(arch, *part) for arch in (ARM64, ARM32) for part in STOCK_NAMES.items()],
+                ids=["xen-arm64", "libxl-arm64", "xen-armhf", "libxl-armhf"])
+def pair(request, tmp_path):
+    return Pair(*request.param, tmp_path)
+
+
+def test_takes_the_place_of_debians_until_it_is_removed(pair):
+    version = deb.source_version(xen.source())
+    debians = pair.debians(version)
+    pair.install(debians)
+    assert GAVE_WAY not in pair.install(pair.built)
+    pair.check_in_effect(pair.built)
+    assert set(payload(debians, pair.folder).values()) <= set(pair.root.files().values())
+
+    rebuilt = pair.debians(f"{version}+b1", source=version)  # It has no new fix.
+    assert GAVE_WAY not in pair.install(rebuilt) + pair.install(pair.ours(version, release="99"))
+    pair.check_in_effect(pair.built)
+    pair.root.dpkg("--remove", pair.name)
+    pair.check_left_alone(rebuilt)
+
+
+def test_refuses_to_go_over_debians_4_17_7(pair):
+    debians = pair.debians(FIXED)
+    pair.install(debians)
+    said = pair.install(pair.ours(OLD), status=1)
+    assert f"Xen {OLD}" in said and FIXED in said and "again with ci/package" in said
+    pair.check_left_alone(debians)
+
+    pair.install(pair.ours(FIXED))
+    assert REFUSED in pair.install(pair.ours(OLD, release="99"), status=1)
+    pair.check_in_effect(pair.built)
+
+
+def test_gives_way_to_each_later_update_until_it_is_rebuilt(pair):
+    pair.install(pair.debians(OLD), pair.ours(OLD))
+    for update in map(pair.debians, (FIXED, LATER)):
+        assert GAVE_WAY in pair.install(update)
+        pair.check_in_effect(update)
+    assert GAVE_WAY not in pair.install(pair.ours(LATER))
+    pair.check_in_effect(pair.built)
+
+
+def test_comes_back_when_the_update_is_undone_and_leaves_the_update_when_purged(pair):
+    old, update = pair.debians(OLD), pair.debians(FIXED)
+    pair.install(old, pair.ours(OLD))
+    pair.install(update)
+    pair.install(old)
+    pair.check_in_effect(pair.built)
+    pair.install(update)
+    pair.root.dpkg("--purge", pair.name)
+    pair.check_left_alone(update)
+
+
+@pytest.mark.parametrize("update_first", [True, False])
+def test_an_update_wins_in_one_run_with_a_stale_build(pair, update_first):
+    ours, update = pair.ours(OLD), pair.debians(FIXED)
+    pair.install(pair.debians(OLD), ours)
+    if update_first:
+        assert REFUSED in pair.install(update, ours, status=1)
+    else:
+        assert GAVE_WAY in pair.install(ours, update)
+    pair.check_in_effect(update)
+
+
+def test_an_upgrade_from_0_1_uncovers_the_update_that_it_hid(pair):
+    update = pair.debians(FIXED)
+    pair.install(pair.debians(OLD), pair.ours(OLD, release="0.1.0"))
+    pair.install(update)
+    pair.check_in_effect(pair.built)
+    assert GAVE_WAY in pair.install(pair.ours(OLD))
+    pair.check_in_effect(update)
+
+
+def test_its_fields_admit_its_own_xen_and_hold_no_update_back(pair):
+    fields = run("dpkg-deb", "--field", pair.built, "Pre-Depends", "Depends", "Breaks", "Conflicts")
+    assert re.findall(r"^\S+:", fields, re.MULTILINE) == ["Depends:"]
+    stock = re.escape(pair.stock.name.split("_")[0])
+    assert re.findall(rf" {stock}(?: \((.*?)\))?", fields) in \
+        ([""], [f">= {deb.source_version(xen.source())}"])
 
 
 def test_vpmuctl_keeps_an_edited_hook_and_leaves_its_service_off(tmp_path):
