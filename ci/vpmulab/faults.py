@@ -18,12 +18,27 @@ class Fault:
 FAULTS = {
     "skipped-save": Fault(
         "counter_file.hpp", "unsigned slot) { counter.low = bank.read(slot); }", "unsigned) {}"),
-    "slots-left-running": Fault("counter_file.hpp", "bank.stop(slots_);", ""),
+    "slots-left-running": Fault("counter_file.hpp", "bank.stop(slots);", ""),
+    "stop-not-awaited": Fault(
+        "counter_file.hpp", "bank.stop(slots);\n    bank.settle();", "bank.stop(slots);"),
+    "waiting-carry-not-read": Fault(
+        "counter_file.hpp", "return read_with_carry(bank, counter);", ""),
+    "flag-read-too-early": Fault("counter_file.hpp", "bank.settle();\n    if (has(", "if (has("),
+    "slot-rewritten-as-it-runs": Fault("counter_file.hpp", "halt(bank, bit(slot));", ""),
     "overflow-not-acknowledged": Fault("counter_file.hpp", "bank.acknowledge(pending);", ""),
     "others-overflows-acknowledged": Fault(
         "counter_file.hpp", "bank.acknowledge(pending);", "bank.acknowledge(bank.overflowed());"),
     "overflow-left-at-switch": Fault(
-        "guest_counters.hpp", "void detach() {\n    collect();", "void detach() {"),
+        "guest_counters.hpp", "hold_slots(slots());", "file_.halt(bank_, slots());"),
+    "overflow-taken-before-the-stop": Fault(
+        "guest_counters.hpp", "hold_slots(slots());", "collect(); file_.halt(bank_, slots());"),
+    "chain-ended-before-its-carry": Fault(
+        "guest_counters.hpp", "hold(~counters);", "enabled_ = counters; hold(~counters);"),
+    "overflow-left-at-turn": Fault(
+        "guest_counters.hpp", "hold(~chosen);",
+        "for (unsigned index : Each{~chosen}) { halt(index); }"),
+    "slot-left-halted": Fault(
+        "guest_counters.hpp", "take_overflows();\n      release();", "take_overflows();"),
     "stale-slots-reused": Fault(
         "guest_counters.hpp", "parked_ != active_ || ", ""),
     "disabled-counter-increments": Fault(

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 namespace fake {
 namespace {
@@ -111,7 +112,7 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
       enabled_ |= named;
       return;
     case VPMU_ARM_PMCNTENCLR:
-      stopping_ |= enabled_ & named;
+      stopping_ |= running() & named;
       enabled_ &= ~named;
       return;
     case VPMU_ARM_PMOVSCLR:
@@ -149,6 +150,13 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
   }
 }
 
+void Pmu::barrier() {
+  before_access();
+  selected_ = pending_select_;
+  stopping_ = 0;
+  overflowed_ |= std::exchange(rising_, 0);
+}
+
 uint64_t Pmu::width_mask(unsigned slot) const {
   const bool wide = slot == kCycleCounter ? part_.version != kV2 : part_.version >= kV3p5;
   return wide ? UINT64_MAX : UINT32_MAX;
@@ -160,10 +168,10 @@ uint64_t Pmu::headroom(unsigned slot) const {
   return ~values_.at(slot) & (wide ? UINT64_MAX : UINT32_MAX);
 }
 
-bool Pmu::counts(unsigned slot, Level level, std::optional<unsigned> event) const {
+bool Pmu::selects(unsigned slot, Level level, std::optional<unsigned> event) const {
   const unsigned selected = slot == kCycleCounter ? kCycles : types_.at(slot) & 0xffff;
-  return set(control_, 0) && set(enabled_, slot) && selected != kSoftwareIncrement &&
-         selected != kChain && event.value_or(selected) == selected &&
+  return selected != kSoftwareIncrement && selected != kChain &&
+         event.value_or(selected) == selected &&
          filter_passes(types_.at(slot), level, part_.has_el3);
 }
 
@@ -186,17 +194,36 @@ void Pmu::count(Level level, uint64_t times, std::optional<unsigned> event) {
   if (traps && level <= Level::kKernel && set(control_, 0) && selected_ == kCycleCounter) {
     throw std::logic_error("with PMSELR at 31, a guest's access to PMXEVCNTR may not trap");
   }
-  for (uint32_t rest = enabled_; rest != 0; rest &= rest - 1) {
-    if (const unsigned slot = std::countr_zero(rest); counts(slot, level, event)) {
+  for (uint32_t rest = running(); rest != 0; rest &= rest - 1) {
+    if (const unsigned slot = std::countr_zero(rest); selects(slot, level, event)) {
       add(slot, times);
     }
   }
 }
 
+uint32_t Pmu::listening(Level level, unsigned event) const {
+  uint32_t slots = 0;
+  for (uint32_t rest = running() | stopping_; rest != 0; rest &= rest - 1) {
+    const unsigned slot = std::countr_zero(rest);
+    slots |= selects(slot, level, event) ? 1U << slot : 0;
+  }
+  return slots;
+}
+
+void Pmu::land(uint32_t slots, uint64_t times, bool late_flags) {
+  const uint32_t before = overflowed_;
+  for (; slots != 0; slots &= slots - 1) {
+    add(std::countr_zero(slots), times);
+  }
+  if (late_flags) {
+    rising_ |= std::exchange(overflowed_, before) & ~before;
+  }
+}
+
 uint64_t Pmu::until_overflow(Level level, std::optional<unsigned> event) const {
   uint64_t least = UINT64_MAX - 1;
-  for (uint32_t rest = enabled_; rest != 0; rest &= rest - 1) {
-    if (const unsigned slot = std::countr_zero(rest); counts(slot, level, event)) {
+  for (uint32_t rest = running(); rest != 0; rest &= rest - 1) {
+    if (const unsigned slot = std::countr_zero(rest); selects(slot, level, event)) {
       least = std::min(least, headroom(slot));
     }
   }

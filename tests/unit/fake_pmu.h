@@ -47,14 +47,18 @@ class Pmu {
 
   uint64_t read(vpmu_arm_register reg);
   void write(vpmu_arm_register reg, uint64_t value);
-  void barrier() {
-    selected_ = pending_select_;
-    stopping_ = 0;
-  }
+  void barrier();
 
   // `times` of one event, or of every event if none is named.
   void count(Level level, uint64_t times, std::optional<unsigned> event = {});
   uint64_t until_overflow(Level level, std::optional<unsigned> event = {}) const;
+
+  // The slots that would count the event if it arrived now, late, while the hypervisor runs. They
+  // include those that have been stopped since the last barrier.
+  uint32_t listening(Level level, unsigned event) const;
+  // With `late_flags`, an overflow shows in PMOVS only after the next barrier.
+  void land(uint32_t slots, uint64_t times, bool late_flags);
+  uint64_t headroom(unsigned slot) const;
 
   // What a guest in direct mode can do and a port cannot: PMSWINC and PMEVCNTR<n>.
   void increment(Level level, uint32_t slots);
@@ -70,15 +74,15 @@ class Pmu {
 
   uint64_t timer = 0;  // What the port was last asked for.
   bool traps = true;   // The guest's accesses must all reach the hypervisor.
-  std::function<void()> before_access = [] {};
+  std::function<void()> before_access = [] {};  // Or barrier.
 
  private:
   uint32_t present() const { return ((1U << part_.counters) - 1) | 1U << kCycleCounter; }
   unsigned selected_event_counter() const;
   uint32_t settled_overflows() const;
   uint64_t width_mask(unsigned slot) const;
-  uint64_t headroom(unsigned slot) const;
-  bool counts(unsigned slot, Level level, std::optional<unsigned> event) const;
+  uint32_t running() const { return (control_ & 1) != 0 ? enabled_ : 0; }
+  bool selects(unsigned slot, Level level, std::optional<unsigned> event) const;
   void add(unsigned slot, uint64_t times);
   void write_control(uint64_t value);
 
@@ -93,6 +97,7 @@ class Pmu {
   unsigned selected_ = kCycleCounter;
   unsigned pending_select_ = kCycleCounter;  // A write to PMSELR takes effect at the next barrier.
   uint32_t stopping_ = 0;                    // These may count until the next barrier.
+  uint32_t rising_ = 0;                      // These flags rise at the next barrier.
   uint64_t accesses_ = 0;
 };
 

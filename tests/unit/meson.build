@@ -25,11 +25,22 @@ test('library', executable('vpmu-test',
   'snapshot_test.cpp',
   'stack32_test.cpp',
   'stack_test.cpp',
+  'tick_test.cpp',
   'world_switch_test.cpp',
   include_directories: fake_arm_includes,
   link_with: arm_library,
   override_options: unit_test_options,
   dependencies: [gtest, dependency('zlib')]))
+
+test('library, events at every step', executable('vpmu-sweep-test',
+    fake_pmu,
+    'fake_host.cpp',
+    'sweep_test.cpp',
+    include_directories: fake_arm_includes,
+    link_with: arm_library,
+    override_options: unit_test_options,
+    dependencies: gtest),
+  timeout: 300)
 
 fake_bank = files('portable/fake_bank.cpp')
 fake_bank_includes = [vpmu_includes, include_directories('portable')]

@@ -137,6 +137,7 @@ TEST_F(Snapshots, Version1IsRestored) {
       "04000000000000007ded1826");
   cpu_.switch_to(nullptr);
   ASSERT_EQ(restore(after_.state(), stored), VPMU_OK);
+  EXPECT_EQ(save(after_.state()), stored);
   cpu_.switch_to(&after_);
   cpu_.run(Level::kUser, 500);
   cpu_.run(Level::kKernel, 9);

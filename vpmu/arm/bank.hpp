@@ -13,6 +13,7 @@ struct Bank {
   static constexpr unsigned kWidth = 32;
   static constexpr Mask kDedicated = bit(kCycleCounter);
   static constexpr Mask kFixed = kDedicated;
+  static constexpr Mask kOneShot = kDedicated;  // See write_selected().
 
   // Built from the two levels alone, so none of a guest's filter bits can reach the hardware.
   // With EL3, P and U are set and only inverted for Non-secure state, which leaves out EL3 and

@@ -107,11 +107,14 @@ class DirectPmu : public Pmu {
     }
   }
 
-  // Any other access is made on the model between these two. It need not have trapped.
+  // Any other access is made on the model between these two, while the hardware stands still.
+  // It need not have trapped.
   [[gnu::noinline]] void save_hardware() {
     read_access_state();
-    take_overflows();
     counters().set_enabled(static_cast<Mask>(vpmu_port_read(VPMU_ARM_PMCNTENSET)) & present());
+    Bank::stop(present());
+    Bank::settle();
+    take_overflows();
     for (const unsigned index : Each{present()}) {
       write_counter(index, Bank::read(index));
     }

@@ -79,9 +79,7 @@ constexpr Handler handler_after() {
 
 // Whether a read of it can tell that an overflow has yet to be collected.
 constexpr bool shows_overflows(Register name) {
-  return name == Register::kCount || name == Register::kSelectedCount ||
-         name == Register::kCycles || name == Register::kOverflowSet ||
-         name == Register::kOverflowClear;
+  return is_count(name) || name == Register::kOverflowSet || name == Register::kOverflowClear;
 }
 
 // The writes that trap in a direct guest's overflow handler, or when it switches tasks.
@@ -117,12 +115,23 @@ template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
     }
     return any_register<Set>(vcpu, syndrome, value, index);
   }
-  if (refusal(*vcpu, access) != 0 ||
-      ((!kRead || shows_overflows(kName)) && !vcpu->core().counters().quiet())) [[unlikely]] {
+  if (refusal(*vcpu, access) != 0) [[unlikely]] {
+    return any_register<Set>(vcpu, syndrome, value, index);
+  }
+  GuestCounters<Bank>& counters = vcpu->core().counters();
+  constexpr bool kWritesCount = !kRead && is_count(kName);
+  if constexpr (kWritesCount) {
+    counters.halt(counter_of(access));
+  }
+  if ((!kRead || shows_overflows(kName)) && !counters.quiet()) [[unlikely]] {
     return any_register<Set>(vcpu, syndrome, value, index);
   }
   perform(*vcpu, access, Set::kWidth, *value);
-  return kRead ? 0 : vcpu->core().settle();
+  if constexpr (kWritesCount) {
+    counters.release();
+  }
+  // Neither a read nor a new count moves the line.
+  return kRead || kWritesCount ? 0 : vcpu->core().settle();
 }
 
 // Tries one of Pmu's plain accesses, without the checks that a counting counter has passed already.

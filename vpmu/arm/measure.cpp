@@ -24,6 +24,7 @@ uint64_t vpmu_cpu_measure_hz(vpmu_cpu* cpu, uint64_t ticks) {
   }
   const uint64_t cycles = Bank::read(kCycleCounter) - first;
   Bank::stop(bit(kCycleCounter));
+  Bank::settle();
   return cycles * cpu->host->core.clock_hz / elapsed;
 }
 

@@ -11,7 +11,7 @@ namespace vpmu::arm {
 // One vCPU's PMU as its guest sees it: what reading and writing each register does.
 class Pmu : public InPlace {
  public:
-  Pmu(const vpmu_arm_host& host, const vpmu_policy& policy, Estimate* estimates)
+  [[gnu::cold]] Pmu(const vpmu_arm_host& host, const vpmu_policy& policy, Estimate* estimates)
       : core_(estimates),
         event_counter_mask_(ones(host.guest_version >= version::kV3p5 ? 64 : 32)),
         host_(&host),
@@ -145,6 +145,7 @@ class Pmu : public InPlace {
     }
   }
 
+  // A counter whose value is written is held.
   void write(Register name, unsigned index, uint64_t value, bool user) {
     const auto word = static_cast<uint32_t>(value);
     const Mask named = word & present_;
@@ -189,11 +190,12 @@ class Pmu : public InPlace {
     if (!counters().plain(index)) [[unlikely]] {
       return false;
     }
-    const unsigned slot = counters().slot(index);
-    if (has(Bank::overflowed(), slot)) [[unlikely]] {
+    const uint64_t reading = Bank::read_events(counters().slot(index));
+    Bank::settle();
+    if (Bank::overflowed() != 0) [[unlikely]] {
       return false;
     }
-    value = counters().join(index, Bank::read_events(slot)) & event_counter_mask_;
+    value = counters().join(index, reading) & event_counter_mask_;
     return true;
   }
 
@@ -307,7 +309,7 @@ class Pmu : public InPlace {
     counters().select(index, source_of(index, event_of(index)), config_for(types_[index]));
   }
 
-  [[gnu::noinline]] void reselect_all() {
+  [[gnu::noinline, gnu::cold]] void reselect_all() {
     for (const unsigned index : Each{present_}) {
       reselect(index);
     }
@@ -326,7 +328,8 @@ class Pmu : public InPlace {
     counters().set_running((control & pmcr::kE) != 0);
   }
 
-  [[gnu::noinline]] void change_mode(uint32_t control) {
+  [[gnu::noinline, gnu::cold]] void change_mode(uint32_t control) {
+    counters().hold(present_);
     const uint64_t cycles = read_cycles();
     const bool was_divided = divided();
     control_ = control;
@@ -345,6 +348,7 @@ class Pmu : public InPlace {
   [[gnu::noinline]] void zero_counters(uint32_t value) {
     const Mask zeroed = ((value & pmcr::kP) != 0 ? ~bit(kCycleCounter) : 0) |
                         ((value & pmcr::kC) != 0 ? bit(kCycleCounter) : 0);
+    counters().hold(zeroed);
     for (const unsigned index : Each{zeroed & present_}) {
       write_counter(index, 0);
     }

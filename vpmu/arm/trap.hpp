@@ -80,7 +80,17 @@ enum class Width { k32, k64 };
 
 constexpr uint64_t moved(Width width) { return ones(width == Width::k32 ? 32 : 64); }
 
-// The guest may make the access, and overflows have been collected.
+constexpr bool is_count(Register name) {
+  return name == Register::kCount || name == Register::kSelectedCount || name == Register::kCycles;
+}
+
+// For an access to a count that exists().
+constexpr unsigned counter_of(const Access& access) {
+  return access.info.name == Register::kCycles ? kCycleCounter : access.index;
+}
+
+// The guest may make the access, overflows have been collected, and a counter that it writes is
+// held.
 inline void perform(Pmu& pmu, const Access& access, Width width, uint64_t& value) {
   pmu.core().count_trap();
   const Register name = access.info.name;
@@ -123,8 +133,13 @@ inline void perform_direct(DirectPmu& pmu, const Access& access, Width width, ui
   if (pmu.in_hardware()) {
     perform_direct(pmu, access, width, value);
   } else {
-    pmu.core().counters().collect();
+    GuestCounters<Bank>& counters = pmu.core().counters();
+    counters.collect();
+    if (!access.read && is_count(access.info.name)) {
+      counters.hold(bit(counter_of(access)));
+    }
     perform(pmu, access, width, value);
+    counters.release();
   }
   return pmu.core().settle();
 }

@@ -19,6 +19,8 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   Mask{Bank::kDedicated};
   // Those of them whose slot has their number, and serves no other of a guest's counters.
   Mask{Bank::kFixed};
+  // The slots that overflow only once for each time that they are written.
+  Mask{Bank::kOneShot};
   // The slots that can serve a guest's counter.
   Mask{bank.slots_for(index, config)};
   // The slots that can serve one of the host's, and what its configuration becomes on each.
@@ -31,7 +33,7 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   uint64_t{bank.read(index)};
   bank.start(slots);
   bank.stop(slots);
-  // Waits until a stop has taken effect.
+  // Waits until a stop has taken effect, and the flags show every overflow that a slot has shown.
   bank.settle();
   Mask{bank.overflowed()};
   bank.acknowledge(slots);

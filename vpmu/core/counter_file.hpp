@@ -9,7 +9,10 @@
 namespace vpmu {
 
 // 64-bit counters, each of which is either in memory or loaded on a slot. Which are loaded, and
-// where, is the owner's choice. The owner takes overflows before it reads, writes or unloads.
+// where, is the owner's choice.
+//
+// A running slot may count, and overflow, between any two instructions. It can be read as it runs.
+// To write or unload it, the owner first halts it and then takes the overflows.
 template <CounterBank Bank, unsigned kSize>
 class CounterFile {
  public:
@@ -19,10 +22,19 @@ class CounterFile {
   Config config(unsigned index) const { return counters_[index].config; }
 
   uint64_t read(Bank& bank, unsigned index) const {
-    return has(loaded_, index) ? join(index, bank.read(slot(index))) : counters_[index].value();
+    const Counter& counter = counters_[index];
+    if (!has(loaded_, index)) {
+      return counter.value();
+    }
+    const uint64_t reading = bank.read(counter.slot);
+    bank.settle();
+    if (has(bank.overflowed(), counter.slot)) [[unlikely]] {
+      return read_with_carry(bank, counter);
+    }
+    return join(index, reading);
   }
 
-  // The value of a loaded counter whose slot holds `reading`.
+  // The value of a loaded counter whose slot held `reading`, and has not overflowed.
   uint64_t join(size_t index, uint64_t reading) const {
     return reload::join(counters_[index].high, reading, Bank::kWidth);
   }
@@ -80,7 +92,6 @@ class CounterFile {
 
   void unload(Bank& bank, unsigned index) {
     Counter& counter = counters_[index];
-    bank.stop(bit(counter.slot));
     counter.low = bank.read(counter.slot);
     loaded_ &= ~bit(index);
     slots_ &= ~bit(counter.slot);
@@ -88,9 +99,6 @@ class CounterFile {
 
   // Each counter remembers its slot, for load_again().
   void unload_all(Bank& bank) {
-    if (slots_ != 0) {
-      bank.stop(slots_);
-    }
     for_each(loaded_, [&](Counter& counter, unsigned slot) { counter.low = bank.read(slot); });
     loaded_ = slots_ = 0;
   }
@@ -104,11 +112,17 @@ class CounterFile {
     slots_ = slots;
   }
 
+  static void halt(Bank& bank, Mask slots) {
+    bank.stop(slots);
+    bank.settle();
+  }
+
   bool overflow_pending(Bank& bank) const {
     return slots_ != 0 && (bank.overflowed() & slots_) != 0;
   }
 
   // Carries the slots' overflows into memory. Returns the counters that overflowed in turn.
+  // A one-shot slot among them is left halted.
   Mask take_overflows(Bank& bank) {
     const Mask pending = bank.overflowed() & slots_;
     bank.acknowledge(pending);
@@ -118,8 +132,10 @@ class CounterFile {
       Counter& counter = counters_[index];
       counter.set(reload::brink(counter.value(), Bank::kWidth));
       overflowed = with(overflowed, index, add(index, 1) != 0);
-      // A slot with more bits than kWidth overflows again only once those are rewritten.
-      write(bank, index, read(bank, index));
+      if (has(Bank::kOneShot, slot)) {
+        halt(bank, bit(slot));
+        bank.write(slot, reload::physical(bank.read(slot), Bank::kWidth));
+      }
     }
     return overflowed;
   }
@@ -138,6 +154,12 @@ class CounterFile {
     uint8_t slot = 0;
     uint8_t wrap_bits = 64;
   };
+
+  // For an overflow that has not been taken. Any earlier reading may be from before it.
+  [[gnu::noinline, gnu::cold]] static uint64_t read_with_carry(Bank& bank, const Counter& counter) {
+    bank.settle();
+    return reload::join(counter.high + uint64_t{1}, bank.read(counter.slot), Bank::kWidth);
+  }
 
   // The slot is one of slots(). Most hold the counter of their own number, which saves the search.
   unsigned counter_on(unsigned slot) const {

@@ -20,7 +20,10 @@ enum class Source : uint8_t {
 // One vCPU's counters: what each counts, which of them hold a slot, and which have overflowed.
 //
 // A counter holds a slot while it is enabled, has a hardware event, and its vCPU is on a CPU.
-// Nothing counts while the hypervisor runs, so after collect() the values stand still.
+//
+// Events may reach a slot while the hypervisor runs. Each must count as if it came wholly before
+// the call or wholly after it. So a change that an overflow's meaning depends on, such as a new
+// value or the end of a chain, is made between hold() and release(), when the slot stands still.
 template <CounterBank Bank>
 class GuestCounters {
  public:
@@ -58,7 +61,7 @@ class GuestCounters {
   }
 
   void detach() {
-    collect();
+    hold_slots(slots());
     Cpu<Bank>& cpu = *cpu_;
     cpu_ = nullptr;
     last_slots_ = file_.slots();
@@ -84,6 +87,30 @@ class GuestCounters {
   void collect() {
     if (overflow_pending()) [[unlikely]] {
       take_overflows();
+      release();
+    }
+  }
+
+  // Halts any slots that `counters` have, and then takes in the overflows.
+  [[gnu::noinline]] void hold(Mask counters) {
+    Mask halting = 0;
+    for (const unsigned index : Each{counters & file_.loaded()}) {
+      halting |= bit(slot(index));
+    }
+    hold_slots(halting);
+  }
+
+  // hold() of one counter, provided that quiet() is true afterwards.
+  void halt(unsigned index) {
+    if (has(file_.loaded(), index)) {
+      file_.halt(bank_, bit(slot(index)));
+    }
+  }
+
+  // Ends every hold, as set_running() and set_enabled() also do.
+  void release() {
+    if (counting() && slots() != 0) {
+      bank_.start(slots());
     }
   }
 
@@ -106,6 +133,7 @@ class GuestCounters {
     return file_.read(bank_, index);
   }
 
+  // The counter is held.
   void write(unsigned index, uint64_t value) {
     if (has(rotating_, index)) [[unlikely]] {
       account(index);
@@ -120,22 +148,25 @@ class GuestCounters {
       estimates_[index].forget_rate();
     }
     parked_ = 0;
-    software_ = with(software_, index, source == Source::kSoftware);
-    chained_ = with(chained_, index, source == Source::kChain);
     const bool hardware = source == Source::kHardware;
     const bool stays = !hardware || file_.configure(bank_, index, config);
     if (!stays || hardware != has(hardware_, index)) {
-      replace(index, hardware);
+      return replace(index, source);
     }
+    set_source(index, source);
   }
 
   // select() of another hardware event for a plain() counter, which any slot could count.
   void reselect_plain(size_t index, Config config) { file_.reconfigure(bank_, index, config); }
 
+  // The counter is held.
   void set_wrap_bits(unsigned index, unsigned bits) { file_.set_wrap_bits(index, bits); }
 
   Mask enabled() const { return enabled_; }
   void set_enabled(Mask counters) {
+    if ((file_.loaded() & ~counters) != 0) {
+      hold(~counters);
+    }
     enabled_ = counters;
     place();
   }
@@ -195,6 +226,15 @@ class GuestCounters {
  private:
   bool counting() const { return running_ && !stopped_; }
 
+  void hold_slots(Mask halting) {
+    if (halting != 0) {
+      file_.halt(bank_, halting);
+      if (overflow_pending()) [[unlikely]] {
+        take_overflows();
+      }
+    }
+  }
+
   [[gnu::noinline]] void take_overflows() {
     cpu_->note_overflow();
     for (const unsigned index : Each{file_.take_overflows(bank_)}) {
@@ -224,7 +264,15 @@ class GuestCounters {
     }
   }
 
-  [[gnu::noinline]] void replace(unsigned index, bool hardware) {
+  void set_source(unsigned index, Source source) {
+    software_ = with(software_, index, source == Source::kSoftware);
+    chained_ = with(chained_, index, source == Source::kChain);
+  }
+
+  [[gnu::noinline]] void replace(unsigned index, Source source) {
+    hold(bit(index));
+    set_source(index, source);
+    const bool hardware = source == Source::kHardware;
     if (hardware && has(file_.loaded(), index)) {
       file_.unload(bank_, index);
     }
@@ -232,7 +280,8 @@ class GuestCounters {
     place();
   }
 
-  // Brings the slots into line with what should be counting.
+  // Brings the slots into line with what should be counting. A counter that has been disabled is
+  // held.
   [[gnu::noinline]] void place() {
     const Mask active = hardware_ & enabled_;
     Mask chosen = attached() ? active : 0;
@@ -247,12 +296,10 @@ class GuestCounters {
       for (const unsigned index : Each{entering}) {
         load(index);
       }
-      if (counting()) {
-        bank_.start(file_.slots());
-      }
       const auto held = static_cast<uint8_t>(size(file_.loaded() & ~Bank::kDedicated));
       peak_held_ = held > peak_held_ ? held : peak_held_;
     }
+    release();
     plain_ = file_.loaded() & ~rotating_;
     if (attached()) {
       cpu_->set_guest_slots(file_.slots());
@@ -275,6 +322,7 @@ class GuestCounters {
   // Narrows `wanted` to the counters whose turn it is, and closes the books of any that change.
   [[gnu::noinline]] Mask take_turns(Mask active, Mask wanted) {
     const Mask chosen = (wanted & ~rotating_) | rotation_.choose(wanted & rotating_);
+    hold(~chosen);
     for (const unsigned index :
          Each{((active ^ active_) | (chosen ^ file_.loaded())) & rotating_}) {
       account(index);

@@ -30,18 +30,15 @@ class HostCounters {
     write(role, value);
   }
 
-  // These two need the counter stopped, or off its slot.
   uint64_t read(Role role) { return file_.read(bank_, role); }
+
+  // The counter is stopped, or off its slot.
   void write(Role role, uint64_t value) {
     file_.write(bank_, role, value);
     due_ &= ~bit(role);
   }
 
-  // These counters may be counting the hypervisor, so they stand still only when stopped.
-  void stop() {
-    bank_.stop(slots());
-    bank_.settle();
-  }
+  void stop() { file_.halt(bank_, slots()); }
   void start() { bank_.start(slots()); }
 
   // They are stopped. Returns whether a slot had overflowed.

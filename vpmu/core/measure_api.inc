@@ -7,8 +7,8 @@ using namespace vpmu;
 
 unsigned vpmu_cpu_timer(vpmu_cpu* cpu) { return cpu->timer(); }
 
-void vpmu_sampler_start(vpmu_cpu* cpu, const vpmu_sampling* sampling, vpmu_ring* ring,
-                        uint64_t* words, uint32_t nr_words) {
+[[gnu::cold]] void vpmu_sampler_start(vpmu_cpu* cpu, const vpmu_sampling* sampling, vpmu_ring* ring,
+                                      uint64_t* words, uint32_t nr_words) {
   const Period period(*sampling, sampling->event == vpmu_cpu::kCycles, cpu->clock_hz());
   cpu->start_sampler(cpu->config(sampling->event, sampling->modes),
                      {*sampling, period, RingWriter(*ring, words, nr_words)});

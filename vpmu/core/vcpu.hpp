@@ -72,6 +72,11 @@ class Vcpu {
   unsigned timer() {
     counters_.collect();
     counters_.rotate_if_due();
+    return renew_timer();
+  }
+
+  // The part of timer() that is not the counters'.
+  unsigned renew_timer() {
     line_.forget_timer();
     return settle() | VPMU_WORK_TIMER;
   }

@@ -37,7 +37,8 @@ void vpmu_vcpu_reset(vpmu_vcpu* vcpu) { vcpu->reset(); }
   return vcpu->unload(idle);
 }
 
-vpmu_status vpmu_vcpu_set_policy(vpmu_vcpu* vcpu, const vpmu_policy* policy) {
+// The operator's calls are marked cold, so that they are compiled for size.
+[[gnu::cold]] vpmu_status vpmu_vcpu_set_policy(vpmu_vcpu* vcpu, const vpmu_policy* policy) {
   const vpmu_status status = vcpu->check_policy(*policy);
   if (status != VPMU_OK) {
     return status;
@@ -49,8 +50,8 @@ vpmu_status vpmu_vcpu_set_policy(vpmu_vcpu* vcpu, const vpmu_policy* policy) {
   return VPMU_OK;
 }
 
-vpmu_status vpmu_vcpu_control(vpmu_vcpu* vcpu, unsigned actions, uint32_t* mask,
-                              uint64_t values[VPMU_MAX_COUNTERS]) {
+[[gnu::cold]] vpmu_status vpmu_vcpu_control(vpmu_vcpu* vcpu, unsigned actions, uint32_t* mask,
+                                            uint64_t values[VPMU_MAX_COUNTERS]) {
   const auto named_by = [actions](unsigned action, Mask counters) {
     return Each{(actions & action) != 0 ? counters : 0};
   };
@@ -76,14 +77,14 @@ vpmu_status vpmu_vcpu_control(vpmu_vcpu* vcpu, unsigned actions, uint32_t* mask,
   return VPMU_OK;
 }
 
-size_t vpmu_vcpu_save(vpmu_vcpu* vcpu, uint8_t snapshot[VPMU_MAX_SNAPSHOT_SIZE]) {
+[[gnu::cold]] size_t vpmu_vcpu_save(vpmu_vcpu* vcpu, uint8_t snapshot[VPMU_MAX_SNAPSHOT_SIZE]) {
   snapshot::Writer writer(snapshot, vcpu->identity());
   writer.put(vcpu->core().counters().stopped() ? 1 : 0);
   vcpu->save(writer);
   return writer.finish();
 }
 
-vpmu_status vpmu_vcpu_restore(vpmu_vcpu* vcpu, const uint8_t* snapshot, size_t size) {
+[[gnu::cold]] vpmu_status vpmu_vcpu_restore(vpmu_vcpu* vcpu, const uint8_t* snapshot, size_t size) {
   const vpmu_status status =
       snapshot::check(snapshot, size, vcpu->identity(), 1 + vcpu->snapshot_words());
   if (status == VPMU_OK) {
@@ -99,8 +100,8 @@ void vpmu_vcpu_get_stats(const vpmu_vcpu* vcpu, vpmu_vcpu_stats* stats) {
   vcpu->core().get_stats(*stats);
 }
 
-vpmu_status vpmu_vcpu_get_counter_stats(vpmu_vcpu* vcpu, unsigned counter,
-                                        vpmu_counter_stats* stats) {
+[[gnu::cold]] vpmu_status vpmu_vcpu_get_counter_stats(vpmu_vcpu* vcpu, unsigned counter,
+                                                      vpmu_counter_stats* stats) {
   if (counter >= VPMU_MAX_COUNTERS || !has(vcpu->present(), counter)) {
     return VPMU_ERROR_NO_SUCH_COUNTER;
   }

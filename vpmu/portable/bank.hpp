@@ -34,6 +34,7 @@ struct Bank {
   static constexpr unsigned kWidth = VPMU_SLOT_WIDTH;
   static constexpr Mask kDedicated = bit(kHiddenCounter);
   static constexpr Mask kFixed = 0;
+  static constexpr Mask kOneShot = 0;
 
   static constexpr Config config(const Selection& selection) {
     const unsigned argument = selection.event == VPMU_EVENT_TIME_BASE ? selection.time_base_bit : 0;

@@ -59,18 +59,22 @@ class Pmu : public InPlace {
 
   unsigned unload(bool idle) {
     catch_up();
-    return core_.unload(idle);
+    counters().detach();
+    counters().set_running(true);
+    return core_.suspend(idle);
   }
 
   unsigned interrupt() {
     catch_up();
-    return core_.settle();
+    return carry_on();
   }
 
-  // A new turn brings estimates up to date, which may overflow.
   unsigned timer() {
-    const unsigned work = core_.timer();
-    return work | interrupt();
+    catch_up();
+    counters().rotate_if_due();
+    registers().react();  // A new turn brings estimates up to date, which may overflow.
+    const unsigned work = carry_on();
+    return work | core_.renew_timer();
   }
 
   uint64_t read_counter(unsigned index) { return counters().read(index) & ones(32); }
@@ -82,10 +86,18 @@ class Pmu : public InPlace {
  protected:
   GuestCounters<Bank>& counters() { return core_.counters(); }
 
-  // Comes first whenever the guest has run.
+  // Comes first whenever the guest has run. One register may govern many counters, and one
+  // counter may freeze the rest, so they all stand still until carry_on().
   void catch_up() {
+    counters().set_running(false);
     counters().collect();
     registers().react();
+  }
+
+  // Returns the port's work.
+  unsigned carry_on() {
+    counters().set_running(true);
+    return core_.settle();
   }
 
   void select(unsigned index, const Selection& selection) {

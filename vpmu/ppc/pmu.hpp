@@ -44,7 +44,7 @@ class Pmu : public portable::Pmu<Pmu> {
       value = read(target.name) & bits;
     }
     react();  // Even a read can bring an estimate past its overflow.
-    return core().settle();
+    return carry_on();
   }
 
   unsigned interrupt_taken() {

@@ -50,7 +50,7 @@ class Pmu : public portable::Pmu<Pmu> {
     } else {
       write_pic(value);
     }
-    return core().settle();
+    return carry_on();
   }
 
   unsigned interrupt_posted() {

@@ -11,8 +11,13 @@ namespace {
 
 constexpr uint64_t kRange = uint64_t{1} << VPMU_SLOT_WIDTH;
 
+Host& accessed() {
+  Host::current->before_access();
+  return *Host::current;
+}
+
 Host::Slot& slot_at(unsigned slot) {
-  if (slot >= Host::current->bank.slots) {
+  if (slot >= accessed().bank.slots) {
     throw std::out_of_range("the bank has no such slot");
   }
   return Host::current->slots[slot];
@@ -39,10 +44,10 @@ void vpmu_port_set_timer(uint64_t deadline) { Host::current->timer = deadline; }
 void vpmu_port_slot_configure(unsigned slot, uint32_t config) { slot_at(slot).config = config; }
 void vpmu_port_slot_write(unsigned slot, uint32_t value) { slot_at(slot).value = value; }
 uint32_t vpmu_port_slot_read(unsigned slot) { return slot_at(slot).value; }
-void vpmu_port_slots_start(uint32_t slots) { Host::current->running |= slots; }
-void vpmu_port_slots_stop(uint32_t slots) { Host::current->running &= ~slots; }
-uint32_t vpmu_port_slots_overflowed() { return Host::current->overflowed; }
-void vpmu_port_slots_acknowledge(uint32_t slots) { Host::current->overflowed &= ~slots; }
+void vpmu_port_slots_start(uint32_t slots) { accessed().running |= slots; }
+void vpmu_port_slots_stop(uint32_t slots) { accessed().running &= ~slots; }
+uint32_t vpmu_port_slots_overflowed() { return accessed().overflowed; }
+void vpmu_port_slots_acknowledge(uint32_t slots) { accessed().overflowed &= ~slots; }
 uint64_t vpmu_port_guest_pc() { return Host::current->pc; }
 unsigned vpmu_port_guest_state() { return Host::current->state; }
 
@@ -75,17 +80,24 @@ void Host::leap(unsigned in_state, uint32_t instructions) {
   state = in_state;
   now += instructions;
   pc += uint64_t{4} * instructions;
+  count(instructions);
+  if (!masked) {
+    serve();
+  }
+}
+
+bool Host::count(uint32_t instructions) {
+  bool counted = false;
   for (unsigned index = 0; index < bank.slots; ++index) {
     Slot& slot = slots[index];
     if (((running >> index) & (VPMU_SLOT_STATES(slot.config) >> state) & 1) != 0) {
       const uint64_t value = slot.value + events_in(slot.config, instructions, now);
       overflowed |= value >= kRange ? 1U << index : 0;
       slot.value = static_cast<uint32_t>(value % kRange);
+      counted = true;
     }
   }
-  if (!masked) {
-    serve();
-  }
+  return counted;
 }
 
 void Host::serve() {

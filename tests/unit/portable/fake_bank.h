@@ -36,6 +36,11 @@ class Host {
   // The same at once, for long runs without the time base. No slot overflows twice.
   void leap(unsigned in_state, uint32_t instructions);
 
+  // Adds instructions to the slots, and does nothing else. Returns whether any slot counted them.
+  bool count(uint32_t instructions);
+
+  // Comes before each of the library's accesses to the slots.
+  std::function<void()> before_access = [] {};
   // Interrupts and timers wait while this is set.
   bool masked = false;
   // Gets the VPMU_INTERRUPT_* bits of each interrupt.

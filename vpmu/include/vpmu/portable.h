@@ -49,7 +49,8 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_bank_check_sampling(const struct vpmu_samp
 
 /*
  * For this bank, the port's "vpmu-port.h" defines the following.  `slots` has a bit
- * for each slot.  Nothing counts during a call of the library.
+ * for each slot.  A slot may count during a call of the library, but not once it is
+ * stopped, and its overflow shows at once.
  *
  *   uint64_t vpmu_port_now(void);        a clock that all CPUs share
  *   void vpmu_port_set_timer(uint64_t);  this CPU's interrupt at that time; 0 for none
