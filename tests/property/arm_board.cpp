@@ -5,6 +5,7 @@
 #include "../unit/fake_pmu.h"
 #include "../unit/support.h"
 #include "arm_guest.h"
+#include "arm_skid.h"
 #include "board.h"
 #include "journal.h"
 #include "milestone.h"
@@ -71,7 +72,7 @@ class ArmBoard final : public Board {
 
   vpmu_cpu* enter(unsigned cpu) override {
     fake::Pmu::current = &cpus_.at(cpu)->pmu;
-    return cpus_.at(cpu)->state.get();
+    return entered_ = cpus_.at(cpu)->state.get();
   }
 
   void power_on(unsigned cpu) override {
@@ -99,6 +100,16 @@ class ArmBoard final : public Board {
     guest_at_brink.reach(switching && pmu().until_overflow(fake::Level::kKernel) == 1);
   }
   void quiet() override { disturbance_.reset(); }
+
+  void make(const Call& call, Twins& vcpu) override {
+    Skid skid(random_, guest_, *this);
+    pmu().barrier();  // As at each exception, and each return from one.
+    skid_ = !vcpu.estimated && random_.one_in(call.kind == Call::kAccess ? 3 : 1) ? &skid : nullptr;
+    call.on_library();
+    pmu().barrier();
+    skid_ = nullptr;
+    skid.account(call, vcpu, entered_);
+  }
 
   unsigned slots_left(unsigned held) const override { return part_.counters - held; }
   unsigned cycles() const override { return fake::kCycles; }
@@ -201,6 +212,9 @@ class ArmBoard final : public Board {
 
   // One event at any step, and at the step aimed at as many as overflow whatever is counting.
   void before_access() {
+    if (skid_ != nullptr) {
+      skid_->step();
+    }
     if (!disturbance_) {
       return;
     }
@@ -273,7 +287,9 @@ class ArmBoard final : public Board {
   vpmu_arm_core core_;
   vpmu_arm_host host_{};
   std::array<std::unique_ptr<Cpu>, kCpus> cpus_;
+  vpmu_cpu* entered_ = nullptr;
   std::optional<Disturbance> disturbance_;
+  Skid* skid_ = nullptr;
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ class ArmGuest {
   ArmGuest(Random& random, const Arm::Core& core, bool may_divide)
       : random_(random), core_(core), may_divide_(may_divide) {}
 
+  bool may_divide() const { return may_divide_ && core_.aarch32; }
+
   uint16_t selectable_event() {
     return random_.one_in(3) ? random_.pick({Arm::kSoftwareIncrement, Arm::kChain})
                              : hardware_event();

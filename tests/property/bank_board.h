@@ -3,10 +3,15 @@
 
 #include "board.h"
 #include "fake_bank.h"
+#include "journal.h"
+#include "milestone.h"
 
 namespace property {
 
-// CPUs with the portable bank. Nothing counts during a call of the library, so none is disturbed.
+inline Milestone overflow_in_call("an instruction overflows a slot inside the library");
+inline Milestone count_in_call("an instruction comes later in a call, and only the host counts it");
+
+// CPUs with the portable bank.
 class BankBoard : public Board {
  public:
   // `hidden` is how many slots a guest may need beyond its share.
@@ -37,6 +42,25 @@ class BankBoard : public Board {
     }
   }
 
+  // The library stops the guest's slots with its first access to the bank, and starts them with its
+  // last. So an instruction counts before the call, or not at all. A load and an interrupt go on to
+  // the host's slots, and the unit tests sweep those.
+  void make(const Call& call, Twins& vcpu) override {
+    const bool aimed =
+        call.kind != Call::kLoad && !vcpu.estimated && random_.one_in(3) && !interrupting();
+    const unsigned aimed_at =
+        call.kind == Call::kInterrupt || random_.one_in(2) ? 0 : random_.below(12);
+    unsigned step = 0;
+    entered_->before_access = [&] {
+      if (aimed && step++ == aimed_at) {
+        land(aimed_at, *vcpu.reference);
+      }
+    };
+    call.on_library();
+    entered_->before_access = [] {};
+    call.on_reference(*vcpu.reference);
+  }
+
   bool interrupting() override { return entered_->overflowed != 0; }
   uint64_t& timer() override { return entered_->timer; }
   uint64_t& now() override { return entered_->now; }
@@ -65,6 +89,20 @@ class BankBoard : public Board {
   vpmu_bank bank_;
 
  private:
+  void land(unsigned step, reference::Pmu& guest) {
+    note("  an instruction lands at step {}", {step + 1});
+    Event event = guest.latest;
+    event.cycles = fake::Host::kCyclesEach;
+    event.time_base = entered_->now;
+    entered_->state = state_of(event);
+    count_in_call.reach(entered_->count(1) && step != 0);
+    on_disturbance(event, 1);
+    if (step == 0) {
+      guest.count(event);
+      overflow_in_call.reach(interrupting());
+    }
+  }
+
   static unsigned state_of(const Event& event) {
     const unsigned level = event.level == Level::kUser     ? VPMU_STATE_USER
                            : event.level == Level::kKernel ? VPMU_STATE_KERNEL

@@ -24,6 +24,19 @@ struct Twins {
   unsigned kind = 0;  // Those of one kind have the same PMU.
   vpmu_vcpu* library = nullptr;
   std::unique_ptr<reference::Pmu> reference;
+  bool loaded = false;  // A dormant one can be on a CPU without that.
+  // Its counters may have taken turns since its reset, so the reference does not know their values.
+  bool estimated = false;
+};
+
+// A call of the library about a vCPU that is on a CPU.
+struct Call {
+  enum Kind { kAccess, kLoad, kUnload, kInterrupt, kKinds };  // A timer is an interrupt.
+
+  Kind kind;
+  std::function<void()> on_library;
+  // Returns whether it had the library's result. The last one that it is given is kept.
+  std::function<bool(reference::Pmu&)> on_reference = [](reference::Pmu&) { return true; };
 };
 
 class Board {
@@ -48,7 +61,11 @@ class Board {
   // The library calls until the next quiet() may be disturbed by events in the hypervisor.
   virtual void disturb(bool /*switching*/) {}
   virtual void quiet() {}
-  std::function<void(const Event&, uint64_t times)> on_disturbance;
+  // Hears of events inside the library, and returns whether the host may count them.
+  std::function<bool(const Event&, uint64_t times)> on_disturbance;
+
+  // Makes the call on both twins. Events of the guest's may reach its slots meanwhile.
+  virtual void make(const Call& call, Twins& vcpu) = 0;
 
   // ---- The host's measurements
 

@@ -32,7 +32,7 @@ Hypervisor::Hypervisor(Board& board, Random& random) : board_(board), random_(ra
     take_stock(cpus.emplace_back(Cpu{id, {board, random}}));
   }
   board.on_disturbance = [this](const Event& event, uint64_t times) {
-    entered_->host.count_perhaps(event, times);
+    return entered_->host.count_perhaps(event, times);
   };
 }
 
@@ -60,6 +60,13 @@ void Hypervisor::adopt(Vcpu& vcpu, std::unique_ptr<vpmu_policy> policy) {
   vcpu.policy = std::move(policy);
 }
 
+// For a call that changes nothing in the reference.
+unsigned Hypervisor::call(Call::Kind kind, Vcpu& vcpu, const std::function<unsigned()>& library) {
+  unsigned work = 0;
+  board_.make({kind, [&] { work = library(); }}, vcpu);
+  return work;
+}
+
 // ---- The world switch
 
 void Hypervisor::switch_out(Cpu& cpu, bool idle) {
@@ -74,7 +81,8 @@ void Hypervisor::switch_out(Cpu& cpu, bool idle) {
   if (std::exchange(vcpu->loaded, false)) {
     unserved_at_unload.reach(board_.interrupting());
     vcpu->deadline = 0;
-    do_work(*vcpu, vpmu_vcpu_unload(vcpu->library, idle));
+    do_work(*vcpu,
+            call(Call::kUnload, *vcpu, [&] { return vpmu_vcpu_unload(vcpu->library, idle); }));
   }
   if (idle && !vcpu->estimated && vcpu->reference->interrupting() && !vcpu->line) {
     require(vcpu->deadline != 0, "nothing will wake a vCPU that is owed an interrupt");
@@ -103,7 +111,8 @@ void Hypervisor::load(Cpu& cpu) {
   const bool was_high = vcpu.line;
   unserved_at_load.reach(board_.interrupting());
   vcpu.loaded = true;
-  do_work(vcpu, vpmu_vcpu_load(vcpu.library, enter(cpu)));
+  vpmu_cpu* state = enter(cpu);
+  do_work(vcpu, call(Call::kLoad, vcpu, [&] { return vpmu_vcpu_load(vcpu.library, state); }));
   rise_on_load.reach(vcpu.line && !was_high);
   take_stock(cpu);
 }
@@ -167,9 +176,15 @@ void Hypervisor::access(Cpu& cpu, const Access& access) {
   unserved_at_access.reach(board_.interrupting());
   const unsigned busy_before = vcpu.reference->busy();
   Access got = access;
-  Access expected = access;
-  const unsigned result = board_.access(vcpu, got);
-  const reference::Outcome outcome = vcpu.reference->access(expected);
+  Access expected;
+  unsigned result = 0;
+  reference::Outcome outcome;
+  const auto on_reference = [&](reference::Pmu& pmu) {
+    expected = access;
+    outcome = pmu.access(expected);
+    return expected.operands == got.operands;
+  };
+  board_.make({Call::kAccess, [&] { result = board_.access(vcpu, got); }, on_reference}, vcpu);
   require((result & ~kWork) == outcome.refusal && (outcome.refusal == 0 || (result & kWork) == 0),
           "the access gives {}, and should give {}", result, outcome.refusal);
   refused.reach(outcome.refusal != 0);
@@ -228,8 +243,12 @@ bool Hypervisor::serve_one(Cpu& cpu, bool anyway) {
   const unsigned needless = anyway ? random_.between(1, 3) : 0;
   if (needless == 1 || board_.interrupting()) {
     note("  CPU {} is interrupted", {cpu.id});
-    const unsigned work = board_.serve_interrupt(state, vcpu != nullptr ? vcpu->library : nullptr);
-    if (vcpu != nullptr) {
+    unsigned work = 0;
+    if (vcpu == nullptr) {
+      work = board_.serve_interrupt(state, nullptr);
+    } else {
+      work = call(Call::kInterrupt, *vcpu,
+                  [&] { return board_.serve_interrupt(state, vcpu->library); });
       do_work(*vcpu, work);
     }
     cpu.host.serve(state, work);
@@ -241,7 +260,7 @@ bool Hypervisor::serve_one(Cpu& cpu, bool anyway) {
     note("  vCPU {}'s timer runs out", {vcpu->id});
     const bool was_high = vcpu->line;
     vcpu->deadline = 0;
-    do_work(*vcpu, vpmu_vcpu_timer(vcpu->library));
+    do_work(*vcpu, call(Call::kInterrupt, *vcpu, [&] { return vpmu_vcpu_timer(vcpu->library); }));
     rise_by_timer.reach(vcpu->line && !was_high && !vcpu->estimated);
   } else {
     return false;

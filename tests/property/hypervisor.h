@@ -17,7 +17,6 @@ struct Vcpu : Twins {
   std::unique_ptr<vpmu_policy> policy;  // Freed when it is replaced, so that ASan sees a late use.
 
   Cpu* cpu = nullptr;
-  bool loaded = false;  // A dormant one can be on a CPU without that.
   bool idle = false;
 
   // What the library last told the port.
@@ -25,8 +24,6 @@ struct Vcpu : Twins {
   uint64_t deadline = 0;
 
   reference::Allowance allowance;
-  // Its counters may have taken turns since its reset, so the reference does not know their values.
-  bool estimated = false;
 
   reference::Assignment& assignment() const { return reference->assignment; }
 };
@@ -67,6 +64,7 @@ class Hypervisor {
 
  private:
   void load(Cpu& cpu);
+  unsigned call(Call::Kind kind, Vcpu& vcpu, const std::function<unsigned()>& library);
   void do_work(Vcpu& vcpu, unsigned work);
   void take_stock(Cpu& cpu);
   void leave_room(Cpu& cpu, unsigned held);

@@ -39,10 +39,14 @@ void Measurements::count(const Event& event) {
   }
 }
 
-void Measurements::count_perhaps(const Event& event, uint64_t times) {
+bool Measurements::count_perhaps(const Event& event, uint64_t times) {
+  bool any = false;
   for (Count& count : counts_) {
-    count.most += count.on ? times * board_.worth(event, count.event, count.modes) : 0;
+    const unsigned worth = count.on ? board_.worth(event, count.event, count.modes) : 0;
+    count.most += times * worth;
+    any |= worth != 0;
   }
+  return any;
 }
 
 void Measurements::pass(uint64_t ticks) {

@@ -19,7 +19,8 @@ class Measurements {
 
   void count(const Event& event);
   // These happened inside the library, which stops its counters while it moves them.
-  void count_perhaps(const Event& event, uint64_t times);
+  // Returns whether any counts such events.
+  bool count_perhaps(const Event& event, uint64_t times);
   void pass(uint64_t ticks);
 
   // Does what the VPMU_INTERRUPT_* bits ask.

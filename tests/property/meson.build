@@ -13,7 +13,7 @@ property_driver = static_library('property-driver',
   dependencies: dependency('zlib'))
 
 foreach arch, board : {
-  'arm': [arm_library, fake_arm_includes, [fake_pmu, 'reference/arm.cpp']],
+  'arm': [arm_library, fake_arm_includes, [fake_pmu, 'arm_skid.cpp', 'reference/arm.cpp']],
   'ppc': [ppc_library, fake_bank_includes, [fake_bank, 'reference/e500.cpp', 'reference/ppc.cpp']],
   'sparc': [sparc_library, fake_bank_includes, [fake_bank, 'reference/sparc.cpp']],
 }

@@ -70,20 +70,28 @@ void Arm::increment_chain(unsigned n) {
   }
 }
 
+bool Arm::count_on(unsigned n, const Event& event) {
+  if (!counts(n, event.number) || !filter_passes(n, event.level)) {
+    return false;
+  }
+  if (n != kCycleCounter) {
+    increment_chain(n);
+    return true;
+  }
+  const unsigned prescaler = divides() ? (state_.prescaler + 1) % 64 : 0;
+  if (prescaler == 0) {
+    increment(kCycleCounter);
+    divided.reach(divides());
+  }
+  state_.prescaler = prescaler;
+  return true;
+}
+
 void Arm::count(const Event& event) {
   for (unsigned n = 0; n < counters_; ++n) {
-    if (counts(n, event.number) && filter_passes(n, event.level)) {
-      increment_chain(n);
-    }
+    count_on(n, event);
   }
-  if (counts(kCycleCounter, event.number) && filter_passes(kCycleCounter, event.level)) {
-    const unsigned prescaler = divides() ? (state_.prescaler + 1) % 64 : 0;
-    if (prescaler == 0) {
-      increment(kCycleCounter);
-      divided.reach(divides());
-    }
-    state_.prescaler = prescaler;
-  }
+  count_on(kCycleCounter, event);
 }
 
 void Arm::set_counter(unsigned n, uint64_t value) {

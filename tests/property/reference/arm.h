@@ -64,6 +64,10 @@ class Arm final : public Pmu {
   void set_counter(unsigned n, uint64_t value) override;
   unsigned busy() const override;
 
+  // For an event that reaches only counter `n`. Returns whether that counts it.
+  bool count_on(unsigned n, const Event& event);
+  uint32_t overflowed() const { return state_.overflowed; }
+
   // PMXEVCNTR, PMXEVTYPER and PMCCNTR are found as PMEVCNTR<n> and PMEVTYPER<n>.
   struct Register {
     Number name;
