@@ -247,6 +247,24 @@ TEST_F(Record, WritesThroughALink) {
   EXPECT_EQ(summary("target").ending, Ending::kComplete);
 }
 
+TEST_F(Record, DoesNotReplaceItsCommandsFiles) {
+  std::ofstream("load.old") << "exit";
+  fs::create_symlink("load.old", "link");
+  for (const char* output : {"load.old", "./link", "load"}) {
+    expect_error({"record", "-o", output, "--", "sh", "load.old"}, Status::kUsage,
+                 "would overwrite the command's file load.old");
+  }
+  EXPECT_EQ(shell("ls -A; cat load.old"), "link\nload.old\nexit");
+}
+
+TEST_F(Record, DoesNotWriteARecordingUnderAnotherFormatsName) {
+  for (const char* output : {"host.svg", "host.pb.gz", "perf.data.gz"}) {
+    expect_error({"record", "-o", output, "--duration", "1ms"}, Status::kUsage,
+                 "but record writes perf.data");
+  }
+  EXPECT_TRUE(fs::is_empty("."));
+}
+
 TEST_F(Record, OptionsReachTheHypervisorAsUsersTypeThem) {
   const xen_vpmu_sampler& last = settings({"-a"});
   EXPECT_EQ(std::tuple(last.event, last.frequency, last.period, last.modes, last.flags),

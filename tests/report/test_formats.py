@@ -190,8 +190,7 @@ def test_bad_options(lives, words, status, cause):
     assert cause in refusal("-i", lives, *words, status=status)
 
 
-def test_the_recording_is_not_overwritten(lives):
-    assert "would overwrite" in refusal("-i", lives, "-o", lives, status=2)
+def test_the_recording_on_standard_input_is_not_overwritten(lives):
     with lives.open() as redirected:
         assert run("-i", "-", "-o", lives, stdin=redirected).returncode == 2
     assert summary(lives)["samples"] == 6
@@ -204,5 +203,5 @@ def test_a_failed_write_keeps_the_earlier_file(lives, tmp_path):
                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512)))
     assert done.returncode == 1 and b"File too large" in done.stderr
     assert out.read_text() == "precious" and set(tmp_path.iterdir()) == {lives, out}
-    report(lives, "-o", out)
+    report(lives, "--format", "table", "-o", out)
     assert out.read_text() == report(lives) and out.stat().st_mode & 0o777 == 0o600

@@ -10,6 +10,7 @@ import pytest
 
 from recordings import VPMUCTL, WEB, Stack, folded, record, refusal, report, run, summary
 
+# Byte for byte what the writer of vpmu 0.1.0 makes of these samples.
 VERSION_1 = Path(__file__).with_name("version-1.data")
 # Offsets in the file.
 DATA, VERSION, ENDING, HYPERVISOR = 40, 112, 116, 232

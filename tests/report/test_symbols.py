@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Naming addresses, from real ELF files and from lists of symbols."""
 
+import bz2
+import gzip
+import lzma
 import random
 import re
 import subprocess
@@ -212,7 +215,10 @@ FOUND = sorted([name or hex(address)] for address, name in LOOKUPS.items())
     KALLSYMS, KALLSYMS.replace("\n", "\r\n"), KALLSYMS.replace("\n", " \r\r\n\n"),
     "\ufeff" + KALLSYMS.rstrip(), KALLSYMS.replace("\t", "    ").replace("ffff8", "  0xFFFF8"),
     "# web, on Monday\n" + "".join(reversed(KALLSYMS.splitlines(True))) + "         U printf\n",
-], ids=["plain", "CRLF", "through a terminal", "Notepad", "pasted", "annotated"])
+    KALLSYMS.replace("\n", "\r"), KALLSYMS.replace("\n", "\r", 4),
+    ("#" * 99 + "\r") * 1000 + KALLSYMS.replace("\n", "\r"),
+], ids=["plain", "CRLF", "through a terminal", "Notepad", "pasted", "annotated", "CR", "mixed",
+        "CR and long"])
 def test_kallsyms_as_people_save_it(named, tmp_path, text):
     (tmp_path / "me@web").write_bytes(text.encode())
     assert named(SAMPLED, "--kernel", tmp_path / "me@web") == FOUND
@@ -224,9 +230,17 @@ def test_a_path_with_an_equals_sign(named, tmp_path, form):
     assert named(SAMPLED, "--kernel", form.format(tmp_path / "ARCH=arm64")) == FOUND
 
 
-def test_kallsyms_from_a_pipe(tmp_path):
+@pytest.mark.parametrize("parts", [[KALLSYMS], [KALLSYMS[:70], KALLSYMS[70:], "# more\n" * 50000]],
+                         ids=["small", "large and in parts"])
+def test_kallsyms_from_gzip(named, tmp_path, parts):
+    (tmp_path / "kallsyms.gz").write_bytes(b"".join(gzip.compress(part.encode()) for part in parts))
+    assert named(SAMPLED, "--kernel", tmp_path / "kallsyms.gz") == FOUND
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+def test_kallsyms_from_a_pipe(tmp_path, pack):
     done = run("-i", record(tmp_path / "perf.data", SAMPLED), "--kernel", "/dev/stdin",
-               input=KALLSYMS.encode())
+               input=pack(KALLSYMS.encode()))
     assert b"evtchn_read" in done.stdout
 
 
@@ -246,8 +260,17 @@ def test_modules_do_not_move_with_the_kernel(named, tmp_path):
     (KALLSYMS.encode() + b"ffff8000", "line 10"),
     (KALLSYMS.encode("utf-16"), "nor a list of symbols in UTF-8"),
     (b"MZ@\xfa\0\0\0\0" * 100, "a boot image"),
-    (b"x" * 100000, "neither an ELF file"),
-], ids=["zeros", "placeholder", "empty", "prompt", "cut", "UTF-16", "vmlinuz", "one long line"])
+    (b"x" * 100000, "line 1 has over 65535 bytes"),
+    (KALLSYMS.replace("\n", "\r").encode() + b"ffff8000", "line 10"),
+    (KALLSYMS.replace("\n", "\r\n").encode() + b"ffff8000", "line 10"),
+    (gzip.compress(KALLSYMS.encode())[:-20], "a truncated gzip file"),
+    (gzip.compress(KALLSYMS.encode())[:-8] + bytes(8), "a damaged gzip file"),
+    (lzma.compress(KALLSYMS.encode()), "compressed with xz"),
+    (bz2.compress(KALLSYMS.encode()), "compressed with bzip2"),
+    (gzip.compress(b"#" * (1 << 20)) * 257, "over 256 MiB"),
+    (gzip.compress(b"0 T f\n" * 4000001, 1), "over 4000000 lines"),
+], ids=["zeros", "placeholder", "empty", "prompt", "cut", "UTF-16", "vmlinuz", "one long line",
+        "cut CR", "cut CRLF", "cut gzip", "bad gzip", "xz", "bzip2", "too large", "too many"])
 def test_a_bad_list_is_refused(tmp_path, content, cause):
     (tmp_path / "list").write_bytes(content)
     assert cause in refusal("--kernel", tmp_path / "list")
@@ -259,6 +282,8 @@ def test_a_bad_elf_file_is_refused(images, tmp_path):
     assert "not stripped" in refusal("--program", bad)
     bad.write_bytes(whole.read_bytes()[:5000])
     assert "is truncated" in refusal("--program", bad)
+    bad.write_bytes(gzip.compress(whole.read_bytes()))
+    assert "an ELF file, which can't be compressed" in refusal("--program", bad)
     tool("as", "-o", bad, whole.with_suffix(".s"))
     assert "not a linked program" in refusal("--program", bad)
     assert "No such file" in refusal("--program", f"web={tmp_path}/missing")

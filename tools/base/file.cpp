@@ -37,6 +37,18 @@ Error file_error(std::string_view action, const std::string& path, int error) {
           quote_if_needed(path), std::strerror(error)};
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+void require_apart(const std::string& output, const std::string& input, std::string_view role) {
+  if (std::error_code ignored;
+      fs::is_regular_file(output, ignored) && fs::equivalent(output, input, ignored)) {
+    throw Error(Status::kUsage, "the output would overwrite {} {}", role, quote_if_needed(input));
+  }
+}
+
 OutputFile::OutputFile(const std::string& path)
     : path_(path),
       target_(resolve(path)),
@@ -74,7 +86,7 @@ void OutputFile::truncate(uint64_t size) const {
 }
 
 void OutputFile::keep_old() const {
-  const std::string old = target_ + ".old";
+  const std::string old = old_path();
   std::error_code absent;
   if (!fs::is_empty(target_, absent) && !absent && std::rename(target_.c_str(), old.c_str()) != 0) {
     throw file_error("keep the earlier file as", old, errno);

@@ -14,6 +14,12 @@ namespace vpmuctl {
 // "cannot ACTION PATH: REASON", from an errno value.
 Error file_error(std::string_view action, const std::string& path, int error);
 
+// The text without what some editors put before it.
+std::string_view without_byte_order_mark(std::string_view text);
+
+// Throws if `output` is the file `input`, by whatever path or link.  `role` says what that is.
+void require_apart(const std::string& output, const std::string& input, std::string_view role);
+
 class Descriptor {
  public:
   explicit Descriptor(int fd) : fd_(fd) {}
@@ -43,10 +49,11 @@ class OutputFile {
   ~OutputFile();
 
   const std::string& path() const { return path_; }
+  std::string old_path() const { return target_ + ".old"; }
 
   [[nodiscard]] Written write_at(uint64_t offset, std::string_view bytes) const;
   void truncate(uint64_t size) const;
-  // Renames the file that publish() would replace to NAME.old, unless it is empty.
+  // Renames the file that publish() would replace to old_path(), unless it is empty.
   void keep_old() const;
   void publish();
 

@@ -7,6 +7,7 @@
 #include "cli/measuring.h"
 #include "cli/time_span.h"
 #include "profile/recording_writer.h"
+#include "report/suffix.h"
 
 namespace vpmuctl {
 namespace {
@@ -25,6 +26,22 @@ SamplingOptions sampling_options(const Directory& directory, const Arguments& ar
     options.domain = directory.find(arguments.text("--domain"));
   }
   return options;
+}
+
+void check_recording_file(const OutputFile& file, const Arguments& arguments) {
+  if (const auto format = format_by_suffix(file.path())) {
+    throw Error(Status::kUsage,
+                "the name {} stands for the format {}, but record writes perf.data; give another "
+                "name, and see 'vpmuctl report -o'",
+                quote_if_needed(file.path()), *format);
+  }
+  if (arguments.has("COMMAND")) {
+    for (const std::string& word : arguments.values.at("COMMAND")) {
+      for (const std::string& output : {file.path(), file.old_path()}) {
+        require_apart(output, word, "the command's file");
+      }
+    }
+  }
 }
 
 // Notices the end of the one domain that is sampled, after which no sample can come.
@@ -107,6 +124,7 @@ Report record(const Environment& environment, const Arguments& arguments) {
   const SamplingOptions options = sampling_options(directory, arguments);
   TimeSpan span(environment, arguments);
   OutputFile file(arguments.has("--output") ? arguments.text("--output") : "perf.data");
+  check_recording_file(file, arguments);
   SamplingSession session(directory, options, "vpmuctl record", sampler_lock_path(environment));
   RecordingWriter writer(file, options, session.cpu_ids(),
                          directory.hypervisor().profiler().build());

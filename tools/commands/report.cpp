@@ -16,6 +16,7 @@
 #include "cli/program.h"
 #include "report/formats.h"
 #include "report/recording_reader.h"
+#include "report/suffix.h"
 
 namespace vpmuctl {
 namespace {
@@ -24,11 +25,12 @@ constexpr const char* kDefaultInput = "perf.data";
 
 struct Format {
   std::string_view name;
-  std::string (*write)(const Profile&);  // Null for the table.
+  std::string (*write)(const Profile&);  // Null for the table, as text or as JSON.
   bool binary = false;
 };
 
-constexpr std::array<Format, 4> kFormats = {{{"table", nullptr},
+constexpr std::array<Format, 5> kFormats = {{{"table", nullptr},
+                                             {"json", nullptr},
                                              {"folded", format_folded},
                                              {"pprof", format_pprof, true},
                                              {"flamegraph", format_flame_graph}}};
@@ -37,33 +39,58 @@ std::string input_path(const Arguments& arguments) {
   return arguments.has("--input") ? arguments.text("--input") : kDefaultInput;
 }
 
-bool writes_file(const Arguments& arguments) {
-  return arguments.has("--output") && arguments.text("--output") != "-";
+constexpr const char* kStandardOutput = "/dev/stdout";
+
+std::string output_path(const Arguments& arguments) {
+  const bool given = arguments.has("--output") && arguments.text("--output") != "-";
+  return given ? arguments.text("--output") : kStandardOutput;
+}
+
+bool writes_file(const Arguments& arguments) { return output_path(arguments) != kStandardOutput; }
+
+const Format& named_format(const Arguments& arguments) {
+  const std::string name(arguments.has("--format")
+                             ? arguments.text("--format")
+                             : format_by_suffix(output_path(arguments)).value_or("table"));
+  const auto* format = std::ranges::find(kFormats, lower(trim(name)), &Format::name);
+  if (format != kFormats.end()) {
+    return *format;
+  }
+  if (arguments.has("--format")) {
+    throw Error(Status::kUsage, "--format is table, json, folded, pprof or flamegraph, not {}",
+                quote(name));
+  }
+  throw Error(Status::kUsage,
+              "the name {} stands for the format {}, which report does not write; end it in .txt, "
+              ".json, .folded, .pb.gz or .svg, or give --format",
+              quote_if_needed(output_path(arguments)), name);
 }
 
 const Format& chosen_format(const Environment& environment, const Arguments& arguments) {
-  const std::string name = arguments.has("--format") ? arguments.text("--format") : "table";
-  const auto* format = std::ranges::find(kFormats, lower(name), &Format::name);
-  if (format == kFormats.end()) {
-    throw Error(Status::kUsage, "--format is table, folded, pprof or flamegraph, not {}",
-                quote(name));
-  }
-  if (format->write != nullptr && arguments.has("--top")) {
-    throw Error(Status::kUsage, "--top is for the table, not for --format {}", format->name);
+  const Format& format = named_format(arguments);
+  if (format.write != nullptr && arguments.has("--top")) {
+    throw Error(Status::kUsage, "--top is for the table, not for --format {}", format.name);
   }
   if (writes_file(arguments)) {
-    const std::string input = input_path(arguments) == "-" ? "/dev/stdin" : input_path(arguments);
-    if (std::error_code ignored;
-        std::filesystem::equivalent(input, arguments.text("--output"), ignored)) {
-      throw Error(Status::kUsage, "the output would overwrite the recording");
-    }
-  } else if (format->write != nullptr && arguments.has("--json")) {
-    throw Error(Status::kUsage, "--json and --format {} can't share the output; add -o FILE",
-                format->name);
-  } else if (format->binary && &environment.out == &std::cout && isatty(STDOUT_FILENO) != 0) {
-    throw Error(Status::kUsage, "--format {} is not for a terminal; add -o FILE", format->name);
+    return format;
   }
-  return *format;
+  if (format.write != nullptr && arguments.has("--json")) {
+    throw Error(Status::kUsage, "--json and --format {} can't share the output; add -o FILE",
+                format.name);
+  }
+  if (format.binary && &environment.out == &std::cout && isatty(STDOUT_FILENO) != 0) {
+    throw Error(Status::kUsage, "--format {} is not for a terminal; add -o FILE", format.name);
+  }
+  return format;
+}
+
+void protect_inputs(const Arguments& arguments, const std::vector<SymbolSource>& sources) {
+  const std::string output = output_path(arguments);
+  const std::string recording = input_path(arguments);
+  require_apart(output, recording == "-" ? "/dev/stdin" : recording, "the recording");
+  for (const SymbolSource& source : sources) {
+    require_apart(output, source.path, "the symbols in");
+  }
 }
 
 std::string unpadded(std::span<const char> text) {
@@ -110,6 +137,7 @@ std::set<uint32_t> serials_of(const StackCounts& counts, const std::string& text
 
 Profile read_profile(const Environment& environment, const Arguments& arguments) {
   std::vector<SymbolSource> sources = load_symbol_sources(arguments);
+  protect_inputs(arguments, sources);
   StackCounts counts;
   Provenance provenance = read_input(environment, input_path(arguments), counts);
   if (const auto note = drop_other_xen(sources, provenance.hypervisor)) {
@@ -145,30 +173,41 @@ void write_file(const std::string& path, const std::string& bytes) {
   file.publish();
 }
 
-Report report(const Environment& environment, const Arguments& arguments) {
+std::string json_text(const Report& result) {
+  std::ostringstream json;
+  json.exceptions(std::ios::badbit);  // Or a lack of memory would cut the text short.
+  print_report(json, result, /*json=*/true, /*compact=*/false);
+  return json.str();
+}
+
+Report report(const Environment& environment, const Arguments& arguments) try {
   const Format& format = chosen_format(environment, arguments);
   const size_t top = arguments.number("--top").value_or(SIZE_MAX);
   const Profile profile = read_profile(environment, arguments);
-  Report result{.text = format.write ? format.write(profile) : format_summary(profile, top),
-                .notes = profile.notes};
-  if (arguments.has("--json")) {
+  Report result{.notes = profile.notes};
+  const bool json = arguments.has("--json") || format.name == "json";
+  if (json) {
     result.json = summary_json(profile, top);
   }
+  result.text = format.write ? format.write(profile)
+                : json       ? json_text(result)
+                             : format_summary(profile, top);
   if (writes_file(arguments)) {
-    const std::string& path = arguments.text("--output");
-    if (format.write == nullptr && arguments.has("--json")) {
-      std::ostringstream json;
-      print_report(json, result, /*json=*/true, /*compact=*/false);
-      write_file(path, json.str());
-      return {.streamed = true};
-    }
+    const std::string path = output_path(arguments);
     write_file(path, result.text);
     result.text = fmt::format("Wrote {}: {}.\n", quote_if_needed(path), profile.headline());
+    result.streamed = format.write == nullptr && arguments.has("--json");
   } else if (format.write != nullptr) {
     // Another program reads this output, and would choke on them.
     std::ranges::for_each(std::exchange(result.notes, {}), log_warning);
+  } else if (json) {
+    environment.out << result.text;
+    result.streamed = true;
   }
   return result;
+} catch (const std::bad_alloc&) {
+  throw Error(Status::kFailed, "there is not enough memory for a report of {}",
+              quote_if_needed(input_path(arguments)));
 }
 
 }  // namespace
@@ -179,7 +218,9 @@ Command report_command() {
        .help = "The recording, or - for standard input (default: perf.data)",
        .value = "FILE",
        .short_name = "-i"},
-      {.name = "--format", .help = "table (default), folded, pprof or flamegraph", .value = "NAME"},
+      {.name = "--format",
+       .help = "table, json, folded, pprof or flamegraph (default: by the suffix of -o, or table)",
+       .value = "NAME"},
       {.name = "--output",
        .help = "Write to this file, not to standard output",
        .value = "FILE",
@@ -195,8 +236,7 @@ Command report_command() {
           .summary = "Show a recording by domain and function, or convert it",
           .parameters = parameters,
           .examples = {"report --kernel web=web.kallsyms --program web=./server",
-                       "report --format flamegraph -o host.svg",
-                       "report -i monday.data --format pprof -o monday.pb.gz"},
+                       "report -o host.svg", "report -i monday.data -o monday.pb.gz"},
           .run = report};
 }
 

@@ -2,6 +2,7 @@
 #include <endian.h>
 #include <gelf.h>
 
+#include <cerrno>
 #include <cstring>
 #include <map>
 #include <memory>
@@ -62,6 +63,9 @@ class ElfReader {
  private:
   template <typename T>
   T* checked(T* result) const {
+    if (result == nullptr && errno == ENOMEM) {
+      throw std::bad_alloc();
+    }
     if (result == nullptr) {
       throw Error(Status::kFailed, "{} is a damaged ELF file: {}", name_, elf_errmsg(-1));
     }
@@ -224,6 +228,7 @@ class ElfReader {
 
 std::optional<SymbolFile::Contents> read_elf_symbols(int fd, const std::string& name) {
   elf_version(EV_CURRENT);
+  errno = 0;  // Only this tells libelf's lack of memory from damage.
   const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fd, ELF_C_READ, nullptr), elf_end);
   if (!elf) {
     throw Error(Status::kFailed, "cannot read symbols from {}: {}", name, elf_errmsg(-1));

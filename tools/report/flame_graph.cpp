@@ -140,15 +140,21 @@ std::string fitted(const std::string& name, double width) {
 
 using Attributes = std::initializer_list<std::pair<const char*, std::string>>;
 
+// pugixml leaves out what it has no memory for.
+void require_stored(bool stored) {
+  if (!stored) {
+    throw std::bad_alloc();
+  }
+}
+
 pugi::xml_node add(pugi::xml_node parent, const char* name, Attributes attributes,
                    const std::string& text = "") {
   pugi::xml_node node = parent.append_child(name);
   for (const auto& [key, value] : attributes) {
-    node.append_attribute(key) = value.c_str();
+    pugi::xml_attribute attribute = node.append_attribute(key);
+    require_stored(attribute.set_value(value.c_str()) && *attribute.name() != '\0');
   }
-  if (!text.empty()) {
-    node.text() = text.c_str();
-  }
+  require_stored(*node.name() != '\0' && (text.empty() || node.text().set(text.c_str())));
   return node;
 }
 
@@ -221,9 +227,11 @@ std::string format_flame_graph(const Profile& profile) {
     draw_box(boxes, box, profile, bottom);
   }
   add(svg, "text", {{"id", "status"}, {"x", px(kMargin)}, {"y", px(bottom + kRow)}});
-  add(svg, "script", {}).append_child(pugi::node_cdata).set_value(kFlameGraphScript);
+  require_stored(
+      add(svg, "script", {}).append_child(pugi::node_cdata).set_value(kFlameGraphScript));
   std::ostringstream text;
   document.save(text, "");
+  require_stored(text.good());
   return text.str();
 }
 

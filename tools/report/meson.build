@@ -17,10 +17,12 @@ vpmuctl_sources += files(
   'return_sites.cpp',
   'service.cpp',
   'stack_counts.cpp',
+  'suffix.cpp',
   'summary.cpp',
   'symbol_file.cpp',
   'symbol_map.cpp',
   'symbol_sources.cpp',
+  'symbol_text.cpp',
   'symbolizer.cpp',
 )
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <tuple>
 
 #include "base/file.h"
@@ -57,12 +56,7 @@ SymbolFile::Contents read_contents(const std::string& path, const std::string& n
       return std::move(*contents);
     }
   }
-  std::ifstream in(path);
-  in.peek();
-  if (!in) {
-    throw file_error("read symbols from", path, errno);
-  }
-  return read_symbol_map(in, name);
+  return read_symbol_map(read_symbol_text(path), name);
 }
 
 }  // namespace
@@ -76,7 +70,12 @@ SymbolFile::SymbolFile(Contents contents) : contents_(std::move(contents)) {
 }
 
 SymbolFile SymbolFile::load(const std::string& path) {
-  return SymbolFile(read_contents(path, quote_if_needed(path)));
+  const std::string name = quote_if_needed(path);
+  try {
+    return SymbolFile(read_contents(path, name));
+  } catch (const std::bad_alloc&) {
+    throw Error(Status::kFailed, "there is not enough memory for the symbols of {}", name);
+  }
 }
 
 const Symbol* SymbolFile::find(uint64_t address, uint64_t slide) const {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <iosfwd>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace vpmuctl {
@@ -64,8 +64,9 @@ class SymbolFile {
   uint64_t code_bytes_ = 0;
 };
 
-// For load().  Each throws with `name` in the message.  The first gives nothing unless it is ELF.
+// For load().  Each names the file when it throws.  The first gives nothing unless it is ELF.
 std::optional<SymbolFile::Contents> read_elf_symbols(int fd, const std::string& name);
-SymbolFile::Contents read_symbol_map(std::istream& in, const std::string& name);
+std::string read_symbol_text(const std::string& path);
+SymbolFile::Contents read_symbol_map(std::string_view text, const std::string& name);
 
 }  // namespace vpmuctl

@@ -2,9 +2,8 @@
 // Symbols as text: System.map, /proc/kallsyms and the output of nm.
 
 #include <algorithm>
-#include <istream>
 
-#include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "report/symbol_file.h"
 
@@ -76,23 +75,24 @@ bool is_import(std::string_view text) {
   return text.starts_with("U ") || text.starts_with("w ") || text.starts_with("v ");
 }
 
-[[noreturn]] void throw_not_text(const std::string& name) {
-  throw Error(Status::kFailed,
-              "{} is neither an ELF file nor a list of symbols in UTF-8; a boot image or a "
-              "compressed file will not do",
-              name);
+// A line ends with CR, or with LF after any number of CRs.
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  const size_t returns = std::min(text.find_first_not_of('\r'), text.size());
+  text.remove_prefix(returns + (text.substr(returns).starts_with('\n') ? 1 : 0));
+  return line;
 }
 
-std::vector<MapLine> read_lines(std::istream& in, const std::string& name) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+std::vector<MapLine> read_lines(std::string_view rest, const std::string& name) {
   constexpr size_t kShown = 60;
   std::vector<MapLine> lines;
-  std::vector<char> buffer(kLongestLine + 1);
-  for (size_t number = 1; in.getline(buffer.data(), std::ssize(buffer)); ++number) {
-    std::string_view text(buffer.data(), in.gcount() - (in.eof() ? 0 : 1));
-    text = trim(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
-    if (text.find('\0') != std::string_view::npos) {
-      throw_not_text(name);
+  for (size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view text = trim(without_byte_order_mark(take_line(rest)));
+    if (text.size() > kLongestLine) {
+      throw Error(Status::kFailed,
+                  "{} is neither an ELF file nor a list of symbols: line {} has over {} bytes",
+                  name, number, kLongestLine);
     }
     if (auto line = parse_line(text)) {
       lines.push_back(std::move(*line));
@@ -100,9 +100,6 @@ std::vector<MapLine> read_lines(std::istream& in, const std::string& name) {
       throw Error(Status::kFailed, "{}, line {}: expected ADDRESS TYPE NAME, not {}", name, number,
                   quote(text.substr(0, kShown)));
     }
-  }
-  if (!in.eof()) {
-    throw_not_text(name);
   }
   return lines;
 }
@@ -160,8 +157,8 @@ void add_landmarks(const std::vector<Symbol>& symbols, Landmarks& landmarks) {
 
 }  // namespace
 
-SymbolFile::Contents read_symbol_map(std::istream& in, const std::string& name) {
-  std::vector<MapLine> lines = read_lines(in, name);
+SymbolFile::Contents read_symbol_map(std::string_view text, const std::string& name) {
+  std::vector<MapLine> lines = read_lines(text, name);
   require_functions(lines, name);
   drop_dots(lines);
   std::ranges::sort(lines, {}, &MapLine::address);

@@ -11,7 +11,7 @@ foreach name : ['base/file', 'base/table', 'base/text', 'report/demangle', 'repo
                 'report/flame_graph', 'report/folded', 'report/placement', 'report/pprof',
                 'report/profile', 'report/recording_reader', 'report/return_sites',
                 'report/stack_counts', 'report/summary', 'report/symbol_file',
-                'report/symbol_map', 'report/symbolizer']
+                'report/symbol_map', 'report/symbol_text', 'report/symbolizer']
   sources += files('../../../tools' / name + '.cpp')
 endforeach
 
