@@ -162,6 +162,70 @@ TEST_F(Session, ASecondIsBusyUntilTheFirstEnds) {
   EXPECT_TRUE(open()->poll(sink_));
 }
 
+TEST_F(Session, OnlyARecordingTakesTheSamplerAndOnlyFromAScrape) {
+  const auto busy = ThrowsMessage<Error>(HasSubstr("busy"));
+  const auto scrape = open("vpmuctl serve");
+  EXPECT_THAT([&] { open("vpmuctl serve"); }, busy);
+  xen_.take(web_, {.user = {1}});
+  const auto recording = open("vpmuctl record");  // The scrape is as if suspended.
+  xen_.take(web_, {.user = {2}});
+  EXPECT_FALSE(scrape->poll(sink_));
+  EXPECT_TRUE(scrape->finish(sink_).lapsed);
+  EXPECT_THAT([&] { open("vpmuctl serve"); }, busy);
+  EXPECT_THAT([&] { open("vpmuctl record"); }, busy);
+  EXPECT_EQ(recording->finish(sink_).taken, 1);
+  EXPECT_THAT(sink_.lines, ElementsAre("web 2"));
+}
+
+TEST_F(Session, AScrapesLastPassOverTheRingsDoesNotSpoilTheRecording) {
+  auto scrape = open("vpmuctl serve");
+  std::jthread last_pass;
+  xen_.intercept = [&](const xen_vpmu_op& op) {
+    if (op.cmd == XEN_VPMU_sampler_start && op.u.sampler.token != 0 && !last_pass.joinable()) {
+      last_pass = std::jthread([&] {
+        const std::lock_guard after_the_start(xen_.mutex);
+        xen_.sampler.rings[0].header.tail += 3;
+        scrape.reset();
+      });
+    }
+    return 0;
+  };
+  const auto recording = open("vpmuctl record");
+  last_pass.join();
+  xen_.take(web_, {.user = {1}});
+  recording->poll(sink_);
+  EXPECT_THAT(sink_.lines, ElementsAre("web 1"));
+}
+
+TEST_F(Session, ARecordingFollowsFromOneScrapeToTheNext) {
+  const auto scrape = open("vpmuctl serve");
+  xen_.intercept = [&, starts = 0](const xen_vpmu_op& op) mutable {
+    if (op.cmd == XEN_VPMU_sampler_start && ++starts <= 3) {
+      ++xen_.sampler.status.token;
+    }
+    return 0;
+  };
+  EXPECT_TRUE(SamplingSession(directory_, options_, "vpmuctl record", "other-lock").poll(sink_));
+}
+
+TEST_F(Session, ASamplerThatIsTakenDuringAPassCountsAsLost) {
+  // The next owner's rings may look whole, or damaged.
+  for (const std::vector<uint64_t>& words : {std::vector<uint64_t>{}, {0}}) {
+    struct Overtaken final : SampleSink {
+      void domain(const DomainIdentity&) override {}
+      void sample(const Sample&) override { ++*token; }
+      void lost(uint32_t, uint64_t, uint64_t) override {}
+      uint64_t* token = nullptr;
+    } sink;
+    sink.token = &xen_.sampler.status.token;
+    const auto scrape = open("vpmuctl serve");
+    xen_.take(web_, {.user = {1}});
+    xen_.sampler.push(1, words);
+    EXPECT_TRUE(scrape->finish(sink).lapsed);
+    xen_.sampler.lapse();
+  }
+}
+
 TEST_F(Session, TakesOverFromAKilledOwnerAtOnce) {
   EXPECT_EXIT((open(), raise(SIGKILL)), ::testing::KilledBySignal(SIGKILL), "");
   // As the child left its own copy of the fake.

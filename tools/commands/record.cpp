@@ -7,6 +7,7 @@
 #include "cli/measuring.h"
 #include "cli/time_span.h"
 #include "profile/recording_writer.h"
+#include "profile/sampler_claim.h"
 #include "report/suffix.h"
 
 namespace vpmuctl {
@@ -125,7 +126,7 @@ Report record(const Environment& environment, const Arguments& arguments) {
   TimeSpan span(environment, arguments);
   OutputFile file(arguments.has("--output") ? arguments.text("--output") : "perf.data");
   check_recording_file(file, arguments);
-  SamplingSession session(directory, options, "vpmuctl record", sampler_lock_path(environment));
+  SamplingSession session(directory, options, kRecordOwner, sampler_lock_path(environment));
   RecordingWriter writer(file, options, session.cpu_ids(),
                          directory.hypervisor().profiler().build());
   span.begin();

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 
 #include <cerrno>
+#include <thread>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -16,6 +17,12 @@ struct ClaimFile {
   SamplerToken token = 0;
   uint64_t starting_pid = 0;
 };
+
+Error sampler_is_busy(const Sampler& sampler, const SamplerOwner& other) {
+  const auto domain = sampler.domain();
+  return {Status::kBusy, "the sampler{} is busy: {} (pid {}) owns it",
+          domain ? " of " + quote_if_needed(domain->name) : "", quote(other.name), other.pid};
+}
 
 }  // namespace
 
@@ -33,13 +40,36 @@ SamplerClaim::SamplerClaim(Sampler& sampler, const SamplingOptions& options,
   // Even without the lock: its holder may have been suspended for longer than its lease.
   const auto token = sampler.start(options, {pid, owner}, dead);
   store(token.value_or(dead));
-  if (!token) {
-    const SamplerOwner other = sampler.status(0).owner;
-    const auto domain = sampler.domain();
-    throw Error(Status::kBusy, "the sampler{} is busy: {} (pid {}) owns it",
-                domain ? " of " + quote_if_needed(domain->name) : "", quote(other.name), other.pid);
+  if (!token && owner != kRecordOwner) {
+    throw sampler_is_busy(sampler, sampler.status(0).owner);
   }
-  token_ = *token;
+  token_ = token ? *token : take_from_scrape(options, {pid, owner});
+}
+
+// The first start makes the sampler ours, but the scrape may be in a pass over the rings, and move
+// their tails.  The second, once it has let go of the lock or been held up, makes the rings clean.
+SamplerToken SamplerClaim::take_from_scrape(const SamplingOptions& options,
+                                            const SamplerOwner& owner) {
+  constexpr int kTries = 5;  // One scrape may end, and the next begin, between two calls.
+  std::optional<SamplerToken> token;
+  for (int tries = 0; !token; ++tries) {
+    const SamplerStatus other = sampler_.status(0);
+    if ((other.owned && other.owner.name != kScrapeOwner) || tries == kTries) {
+      throw sampler_is_busy(sampler_, other.owner);
+    }
+    token = sampler_.start(options, owner, other.token);
+  }
+  const auto end = std::chrono::steady_clock::now() + 2 * kRenewalIsFresh;
+  while (!try_lock() && std::chrono::steady_clock::now() < end) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  store(*token, owner.pid);
+  token = sampler_.start(options, owner, *token);
+  store(token.value_or(0));
+  if (!token) {
+    throw sampler_is_busy(sampler_, sampler_.status(0).owner);
+  }
+  return *token;
 }
 
 SamplerClaim::~SamplerClaim() {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,13 @@
 #include "host/profiler.h"
 
 namespace vpmuctl {
+
+// Owners' names.  A recording takes the sampler from a scrape, which will come again.
+inline constexpr const char* kRecordOwner = "vpmuctl record";
+inline constexpr const char* kScrapeOwner = "vpmuctl serve";
+
+// An owner leaves the rings alone once its last renewal is this old.  The next waits longer.
+inline constexpr std::chrono::seconds kRenewalIsFresh{1};
 
 // Ownership of a sampler, from starting it to releasing it.
 //
@@ -20,11 +28,12 @@ class SamplerClaim {
                const std::string& lock_path);
   ~SamplerClaim();
 
-  // Renews the lease.  Returns nothing once it has lapsed.
+  // Renews the lease.  Returns nothing once it has lapsed, or the sampler has been taken.
   std::optional<SamplerStatus> renew();
   void stop() { sampler_.stop(token_); }
 
  private:
+  SamplerToken take_from_scrape(const SamplingOptions& options, const SamplerOwner& owner);
   bool try_lock();
   SamplerToken dead_owners_token() const;
   void store(SamplerToken token, uint32_t starting_pid = 0) const;

@@ -24,13 +24,11 @@ static_assert(static_cast<int>(Mode::kHypervisor) == VPMU_MODE_HYPERVISOR &&
               static_cast<int>(Mode::kKernel) == VPMU_MODE_KERNEL &&
               static_cast<int>(Mode::kUser) == VPMU_MODE_USER);
 
-constexpr std::chrono::seconds kWellWithinLease{10};
-
 template <typename Record>
 constexpr size_t kWordsOf = sizeof(Record) / sizeof(uint64_t);
 
 Error damaged_ring(uint32_t cpu, std::string_view what) {
-  return {Status::kFailed, "CPU {}'s sample ring is damaged_ring: {}", cpu, what};
+  return {Status::kFailed, "CPU {}'s sample ring is damaged: {}", cpu, what};
 }
 
 template <typename Record>
@@ -98,14 +96,22 @@ class SamplingSession::Source {
     for (const auto& ring : rings_) {
       const Words records = ring->peek(buffer_);
       // If we were held up, these samples may be the next owner's.
-      if (Clock::now() - renewed_ > kWellWithinLease && !renew()) {
+      if (Clock::now() - renewed_ > kRenewalIsFresh && !renew()) {
         return !totals_.lapsed;
       }
       ring->consume(records.size());
       if (records.size() > fullest_.words) {
         fullest_ = {ring->cpu(), records.size()};
       }
-      deliver(ring->cpu(), records, sink);
+      try {
+        deliver(ring->cpu(), records, sink);
+      } catch (const Error&) {
+        renew();  // A ring that the next owner has emptied looks damaged.
+        if (!totals_.lapsed) {
+          throw;
+        }
+        return false;
+      }
     }
     return true;
   }
@@ -114,6 +120,7 @@ class SamplingSession::Source {
     claim_.stop();
     fullest_ = {.cpu = rings_.empty() ? 0 : rings_.front()->cpu()};
     poll(sink);
+    renew();  // Only this shows that the last records were ours.
     const uint64_t reported = totals_.lost;
     totals_.taken = std::max(status_.taken, totals_.delivered + reported);
     totals_.lost = totals_.taken - totals_.delivered;

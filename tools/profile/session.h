@@ -22,7 +22,9 @@ struct SamplingTotals {
   uint64_t throttled = 0;  // Of those delivered.
   uint64_t spurious = 0;
   uint64_t duration_ns = 0;
-  bool lapsed = false;  // The lease ran out, so the figures end at the last poll() before that.
+  // The sampler was lost.  If the lease ran out, the figures end at the last poll() before that.
+  // If a recording took it from a scrape, the last samples may be the recording's: use none.
+  bool lapsed = false;
   std::vector<std::string> stopped{};  // The domains that took their sampler with them.
 };
 
@@ -30,7 +32,7 @@ struct SamplingTotals {
 class SamplingSession {
  public:
   // Starts sampling, or throws: Status::kBusy names the owner, who may be a session of this
-  // process.  `owner` is our name in that message, such as "vpmuctl record".
+  // process.  `owner` is our name in that message; kRecordOwner takes from kScrapeOwner.
   SamplingSession(const Directory& directory, const SamplingOptions& options,
                   const std::string& owner, const std::string& lock_path);
   ~SamplingSession();
@@ -41,7 +43,7 @@ class SamplingSession {
   std::chrono::milliseconds poll_interval() const;
 
   // Delivers what the rings hold and renews the lease.  Returns false, and delivers no more, if
-  // the lease has lapsed because nobody called for a minute.
+  // the lease has lapsed because nobody called for a minute, or if the sampler has been taken.
   bool poll(SampleSink& sink);
 
   // Stops sampling and delivers the rest.  Call it once.
