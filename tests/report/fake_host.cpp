@@ -3,6 +3,8 @@
 // hard as one with a hostile name.  Each line of standard input makes something happen to the
 // host, and is answered with the sampler's state.
 
+#include <unistd.h>
+
 #include <csignal>
 #include <iostream>
 #include <map>
@@ -40,27 +42,40 @@ class Host {
 
   std::string obey(const std::string& order) {
     const std::lock_guard lock(xen.mutex);
-    xen_vpmu_sampler_status& status = xen.sampler.status;
     if (order == "reboot") {
       xen.create(kRebootedWeb, kWebUuid).name = "web";
     } else if (order == "record") {
-      status.state = XEN_VPMU_SAMPLER_RUNNING;
-      status.token += 100;
-      status.owner = {4242, "vpmuctl record"};
+      record();
+    } else if (order == "record at the stop") {
+      xen.intercept = [this](const xen_vpmu_op& op) {
+        if (op.cmd == XEN_VPMU_sampler_stop) {
+          record();
+        }
+        return 0;
+      };
     } else if (order == "free") {
       xen.sampler.lapse();
+    } else if (order == "terminate") {
+      kill(getpid(), SIGTERM);
     } else if (order == "scatter") {
       scattering_ = true;
     } else if (order == "fail" || order == "recover") {
       xen.intercept = [fail = order == "fail"](const xen_vpmu_op&) { return fail ? EIO : 0; };
     }
-    const bool free = status.state == XEN_VPMU_SAMPLER_FREE;
+    const bool free = xen.sampler.status.state == XEN_VPMU_SAMPLER_FREE;
     return free ? "free" : std::to_string(xen.sampler.settings.frequency) + " Hz";
   }
 
   FakeXen xen;
 
  private:
+  void record() {
+    xen_vpmu_sampler_status& status = xen.sampler.status;
+    status.state = XEN_VPMU_SAMPLER_RUNNING;
+    status.token += 100;
+    status.owner = {4242, "vpmuctl record"};
+  }
+
   void run(uint16_t id, uint64_t slices, bool holds_counters) {
     constexpr uint64_t kSliceNs = 100000;
     xen_vpmu_usage& usage = xen.guests.at(id).usage;

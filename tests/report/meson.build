@@ -8,6 +8,10 @@ test('vpmuctl report: C++ names', executable('demangle-test', 'demangle_test.cpp
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_test_libraries))
 
+test('vpmuctl serve: the owner of a connection', executable('peer-test', 'peer_test.cpp',
+  override_options: vpmuctl_test_options,
+  dependencies: vpmuctl_test_libraries))
+
 test('vpmuctl report: too little memory', executable('memory-test', 'memory_test.cpp',
   cpp_args: vpmuctl_test_args,
   override_options: vpmuctl_test_options,
@@ -19,7 +23,7 @@ fake_host = executable('fake-host', 'fake_host.cpp',
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_test_dep)
 
-foreach name : ['flame_graph', 'formats', 'inputs', 'output_files', 'server', 'symbols']
+foreach name : ['access', 'flame_graph', 'formats', 'inputs', 'output_files', 'server', 'symbols']
   test('vpmuctl report: ' + name, find_program('/usr/bin/python3'),
     args: ['-m', 'pytest', '--quiet', '-p', 'no:cacheprovider', files(f'test_@name@.py')],
     depends: [vpmuctl, make_recording, fake_host],

@@ -2,7 +2,6 @@
 """`vpmuctl serve` on loopback, on a fake hypervisor, with real Prometheus and pprof as clients."""
 
 import contextlib
-import http.client
 import json
 import re
 import signal
@@ -14,72 +13,16 @@ import urllib.parse
 import pytest
 
 from recordings import BUILD, HOSTILE, symbol_map
-from vpmulab.consumers import pprof, pprof_shares, prometheus
-from vpmulab.host import LabError
-
-LOOPBACK = "127.0.0.1"
-PROFILE = "/debug/pprof/profile"
-
-
-def get(port, path, method="GET"):
-    with contextlib.closing(http.client.HTTPConnection(LOOPBACK, port, timeout=60)) as connection:
-        connection.request(method, path)
-        response = connection.getresponse()
-        return response.status, response.read()
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while True:
-        with contextlib.suppress(ConnectionError):
-            if result := condition():
-                return result
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def command(folder, *words):
-    return [BUILD / "tests/report/fake-host", folder / "lock", "--no-libvirt", "serve", *words]
-
-
-class Server:
-    def __init__(self, process):
-        self.process = process
-        line = process.stdout.readline()
-        self.port = int(re.fullmatch(r"Listening on http://127\.0\.0\.1:(\d+)\n", line)[1])
-        self.url = f"http://{LOOPBACK}:{self.port}"
-
-    def tell_host(self, order="nothing"):
-        """Returns the sampler's state; fake_host.cpp has the orders."""
-        print(order, file=self.process.stdin, flush=True)
-        return self.process.stdout.readline().strip()
-
-    def metrics(self):
-        status, body = get(self.port, "/metrics")
-        assert status == 200
-        return body.decode()
-
-    def connect(self):
-        return socket.create_connection((LOOPBACK, self.port), timeout=60)
-
-    def start_profile(self):
-        client = self.connect()
-        client.sendall(f"GET {PROFILE}?seconds=60 HTTP/1.0\r\n\r\n".encode())
-        eventually(lambda: self.tell_host() != "free")
-        return client
+from servers import LOOPBACK, PROFILE, command, eventually, get, serving, token_file
+from vpmulab.consumers import pprof_shares, prometheus
 
 
 @pytest.fixture
 def server(tmp_path):
     kernel = symbol_map(tmp_path / "kallsyms", ["read", "syscall"], start=0xffff800008001000)
-    with subprocess.Popen(command(tmp_path, "--listen", "0", "--kernel", f"web={kernel}",
-                                  "--max-seconds", "1m"),
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield Server(process)
-        finally:
-            process.terminate()
-        assert process.wait(30) == 0
+    with serving(command(tmp_path, "--listen", "0", "--kernel", f"web={kernel}",
+                         "--max-seconds", "1m", *token_file(tmp_path))) as running:
+        yield running
 
 
 @pytest.fixture
@@ -122,8 +65,9 @@ def test_prometheus_scrapes_each_domain(server, query):
     assert query("min_over_time(up[5m])") == {None: 1}
 
 
-def test_pprof_fetches_a_profile_labelled_by_domain(server):
-    shares = pprof_shares("-tagroot=domain", f"{server.url}{PROFILE}?seconds=1")
+def test_a_profile_is_labelled_by_domain(server, tmp_path):
+    (tmp_path / "profile").write_bytes(get(server.port, f"{PROFILE}?seconds=1")[1])
+    shares = pprof_shares("-tagroot=domain", tmp_path / "profile")
     assert shares == {
         "web": (0, 75), "read [kernel]": (75, 75), "syscall [kernel]": (0, 75), HOSTILE: (0, 25),
         "0xffff800008001010 [kernel]": (25, 25), "0xffff800008002010 [kernel]": (0, 25)}
@@ -153,10 +97,26 @@ def test_bad_requests_do_not_start_the_sampler(server):
     assert 'vpmu_profiles_total{result="served"} 0\n' in server.metrics()
 
 
+def test_no_parameter_is_ignored(server):
+    for path, cause in {
+            "/metrics?domain=web": b'unknown parameter "domain": /metrics takes none',
+            "/metrics?seconds=1": b'unknown parameter "seconds"',
+            "/?=1": b'unknown parameter ""',
+            f"{PROFILE}?seconds=1&domain=web": b"takes only seconds",
+            f"{PROFILE}?Seconds=1": b'unknown parameter "Seconds"',
+            f"{PROFILE}?seconds=1&%1b%0a": rb'unknown parameter "\x1b\n"',
+            f"{PROFILE}?seconds=1&seconds=2": b"seconds is given more than once",
+            f"{PROFILE}?seconds=1%002": b"whole number",
+            f"{PROFILE}?seconds": b"whole number"}.items():
+        status, body = get(server.port, path)
+        assert status == 400 and cause in body, path
+    assert get(server.port, "/metrics?")[0] == get(server.port, f"{PROFILE}?&seconds=1&")[0] == 200
+
+
 def test_a_busy_sampler_is_named_and_metrics_go_on(server):
     server.tell_host("record")
-    with pytest.raises(LabError, match=r'503.*busy: "vpmuctl record" \(pid 4242\)'):
-        pprof("-top", f"{server.url}{PROFILE}?seconds=1")
+    assert get(server.port, f"{PROFILE}?seconds=1") == (
+        503, b'the sampler is busy: "vpmuctl record" (pid 4242) owns it\n')
     assert 'vpmu_profiles_total{result="busy"} 1\n' in server.metrics()
     server.tell_host("free")
     assert get(server.port, f"{PROFILE}?seconds=1")[0] == 200
@@ -176,6 +136,12 @@ def test_a_profile_whose_sampler_is_taken_away_is_not_served(server):
     with server.start_profile() as client:
         server.tell_host("record")
         assert re.match(rb"HTTP/1.1 503.*taken away", client.makefile("rb").read(), re.DOTALL)
+
+
+def test_nor_is_one_whose_sampler_is_taken_at_its_very_end(server):
+    server.tell_host("record at the stop")
+    status, body = get(server.port, f"{PROFILE}?seconds=1")
+    assert status == 503 and b"taken away" in body
 
 
 def test_a_guest_cannot_grow_a_profile_without_bound(server, tmp_path):
@@ -229,6 +195,10 @@ def test_bad_options_stop_it_at_once(tmp_path, words, status, cause):
     done = subprocess.run(command(tmp_path, *words), input="", capture_output=True, text=True,
                           timeout=60)
     assert done.returncode == status and cause in done.stderr
+
+
+def test_it_listens_on_loopback_unless_told_otherwise(server):
+    assert server.address == LOOPBACK
 
 
 def test_a_port_in_use(server, tmp_path):

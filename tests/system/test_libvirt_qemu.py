@@ -2,8 +2,10 @@
 """vpmuctl on the QEMU domains of a real libvirtd. Each board boots once."""
 
 import json
+import os
 import re
 import signal
+import socket
 from contextlib import contextmanager
 
 import pytest
@@ -185,6 +187,30 @@ def test_stat_and_top(host, guest):
     # At shift=0, an instruction takes one nanosecond.
     assert busy["instructions"] > 0 and busy["ipc"] == pytest.approx(1, rel=0.001)
     assert busy["running_ns"] == pytest.approx(busy["virtual_ns"], rel=0.05)
+
+
+def test_record_takes_the_sampler_from_a_scrape(host, guest):
+    shell = guest("power9")
+    token = host.folder / "token"
+    token.write_text("a token for this test")
+    token.chmod(0o600)
+    os.chown(token, host.folder.stat().st_uid, -1)
+    server = host.start_vpmuctl("serve", "--listen", "0", "--token-file", token)
+    try:
+        port = int(server.stdout.readline().rpartition(":")[2])
+        with socket.create_connection(("127.0.0.1", port), libvirtd.TIMEOUT) as scraper:
+            scraper.sendall(b"GET /debug/pprof/profile?seconds=60 HTTP/1.0\r\n"
+                            b"Authorization: Bearer " + token.read_bytes() + b"\r\n\r\n")
+            host.await_state("power9", "vpmu-sampler-read", "running")
+            shell.run("loop 999999 &")
+            result = host.vpmuctl("record", "-d", "power9", "--duration", "0.5")
+            shell.run("kill $!")
+            answer = scraper.makefile("rb").read()
+    finally:
+        server.terminate()
+    host.finish(server)
+    assert result["written"] == result["taken"] > 0
+    assert re.match(rb"HTTP/1.1 503.*taken away", answer, re.DOTALL)
 
 
 def test_break_pauses_after_exactly_that_many_instructions(host, guest):

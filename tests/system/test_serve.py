@@ -12,7 +12,9 @@ from vpmulab import demo_profile, linux, perf, qemu, toolstack, xen
 from vpmulab.consumers import pprof, pprof_shares
 from vpmulab.machine import Machine, Xen
 
-GET = "wget -q -O - http://127.0.0.1:9717"
+URL = "http://127.0.0.1:9717"
+GET = f"wget -q -O - {URL}"
+NOBODY = "start-stop-daemon -S -c nobody -n none -a /bin/wget -- -q -O -"
 PROFILE = f"{GET}/debug/pprof/profile?seconds="
 REPORT = "vpmuctl report --json --top 20"
 ROUNDS = 3
@@ -31,8 +33,9 @@ def outputs():
     return boot({
         "start": "virsh start web; guest-run web cat /proc/kallsyms >web.kallsyms",
         "serve": "ip link set lo up\n"
+                 "(umask 77; head -c 24 /dev/urandom | base64 >token)\n"
                  "vpmuctl serve -F 997 --kernel web=web.kallsyms --program /usr/bin/workload"
-                 " --program /usr/bin/hypercalls >log 2>&1 & server=$!\n"
+                 " --program /usr/bin/hypercalls --token-file token >log 2>&1 & server=$!\n"
                  "until [ -s log ]; do sleep 0.1; done; cat log",
         "before": f"{GET}/metrics",
         "work": f"guest-run web workload web {ROUNDS}",
@@ -42,11 +45,20 @@ def outputs():
                    f"guest-run web sh -c 'workload web 8; hypercalls' >/dev/null; wait $client\n"
                    "base64 profile",
 
+        "nobody's profile": f"! {NOBODY} {URL}/debug/pprof/profile?seconds=1",
+        "nobody's metrics": f"{NOBODY} {URL}/metrics",
+        "nobody with the token": f'{NOBODY} --header "Authorization: Bearer $(cat token)" '
+                                 f"{URL}/debug/pprof/profile?seconds=1 | base64",
+
         "record": "vpmuctl record --duration 1 >/dev/null 2>&1 & recorder=$!; sleep 0.5\n"
                   f"! {PROFILE}1; wait $recorder",
         "counts": f"{GET}/metrics",
-        "beside a profile": f"{PROFILE}60 >/dev/null 2>&1 & sleep 0.3\n"
-                            "! vpmuctl record --duration 0.1",
+        "scrape": f"{PROFILE}60 >scraped 2>&1 & client=$!; sleep 0.3",
+        "from a scrape": "vpmuctl record --json -F 997 -- guest-run web workload web 2>/dev/null",
+        "what it took": f"{REPORT} -d web --program /usr/bin/workload",
+        "the scrape's end": "wait $client || cat scraped",
+        "modes": "vpmuctl report -o host.svg >/dev/null; ls -l perf.data perf.data.old host.svg",
+        "next scrape": f"{PROFILE}60 >/dev/null 2>&1 & sleep 0.3",
         "stop": "kill $server; wait $server; vpmuctl record --duration 0.1",
 
         "bases": "grep -hw _stext /proc/kallsyms web.kallsyms",
@@ -83,10 +95,30 @@ def test_the_profile_has_the_guests_functions_and_xens(profile):
     assert "; 0 lost; 0 by the timer" in pprof("-comments", profile)
 
 
-def test_it_shares_the_sampler_with_record(outputs):
+def test_nobody_gets_metrics_and_a_profile_only_with_the_token(outputs):
+    assert "401 Unauthorized" in outputs["nobody's profile"]
+    assert 'vpmu_domain_cycles_total{domain="web"' in outputs["nobody's metrics"]
+    assert 'vpmu_profiles_total{result="refused"} 1\n' in outputs["nobody's metrics"]
+    assert base64.b64decode(outputs["nobody with the token"]).startswith(b"\x1f\x8b")
+
+
+def test_recordings_and_reports_are_private(outputs):
+    assert [line.split()[0] for line in outputs["modes"].splitlines()] == ["-rw-------"] * 3
+
+
+def test_a_scrape_leaves_the_sampler_to_record(outputs):
     assert "503" in outputs["record"]
     assert 'vpmu_profiles_total{result="busy"} 1\n' in outputs["counts"]
-    assert 'busy: "vpmuctl serve"' in outputs["beside a profile"]
+
+
+def test_record_takes_the_sampler_from_a_scrape(outputs):
+    assert "503" in outputs["the scrape's end"]
+    recorded = json.loads(outputs["from a scrape"])
+    assert recorded["written"] == recorded["taken"] > 0
+    rows = {row["symbol"]: row["self"]["samples"]
+            for row in json.loads(outputs["what it took"])["symbols"]}
+    # The workload's 60 million cycles in this function, at 997 samples in a billion.
+    assert rows["parse_request"] == pytest.approx(60, abs=3)
 
 
 def test_it_frees_the_sampler_when_stopped_during_a_profile(outputs):

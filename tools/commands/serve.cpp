@@ -43,6 +43,9 @@ Service::Settings read_settings(const Environment& environment, const Arguments&
                        .call_chains = true},
           .lock_path = sampler_lock_path(environment),
           .max_seconds = read_max_seconds(arguments),
+          .token = arguments.has("--token-file")
+                       ? std::optional(BearerToken::load(arguments.text("--token-file")))
+                       : std::nullopt,
           .symbols = load_symbol_sources(arguments)};
 }
 
@@ -54,7 +57,9 @@ Report serve(const Environment& environment, const Arguments& arguments) {
   const Listener listener =
       listen_on(arguments.has("--listen") ? arguments.text("--listen") : kDefaultAddress);
   if (!listener.loopback) {
-    log_warning("whoever can reach " + listener.address + " can profile every guest");
+    log_warning(arguments.has("--token-file")
+                    ? "there is no TLS, so the network can read the token and the profiles"
+                    : "other machines get metrics, but no profiles without --token-file");
   }
   const HttpServer server(listener,
                           [&](const HttpRequest& request) { return service.answer(request); });
@@ -73,6 +78,9 @@ Command serve_command() {
       {.name = "--listen",
        .help = std::string("Where to listen (default: ") + kDefaultAddress + ")",
        .value = "ADDRESS:PORT"},
+      {.name = "--token-file",
+       .help = "Give profiles to clients with this bearer token, as well as to root",
+       .value = "FILE"},
       {.name = "--event",
        .help = "What profiles sample (default: cycles)",
        .value = "EVENT",
@@ -90,7 +98,8 @@ Command serve_command() {
   return {.name = "serve",
           .summary = "Serve Prometheus metrics and pprof profiles over HTTP",
           .parameters = parameters,
-          .examples = {"serve", "serve --listen [::1]:9717 --kernel 0=/proc/kallsyms"},
+          .examples = {"serve", "serve --listen [::1]:9717 --kernel 0=/proc/kallsyms",
+                       "serve --listen 0.0.0.0:9717 --token-file /etc/vpmu-token"},
           .run = serve};
 }
 

@@ -14,6 +14,9 @@ namespace {
 HttpResponse answer(const HttpServer::Handler& handler, const HttpRequest& request) {
   try {
     return handler(request);
+  } catch (const std::bad_alloc&) {
+    log_error("there is not enough memory for a request");
+    return {HttpResponse::kFailed, "the server has not enough memory\n"};
   } catch (const std::exception& error) {
     log_error(error.what());
     return {HttpResponse::kFailed, one_line(error.what()) + "\n"};
@@ -53,16 +56,33 @@ MHD_Result on_request(void* handler, MHD_Connection* connection, const char* pat
 
 }  // namespace
 
-std::optional<std::string> HttpRequest::query(const char* key) const {
-  const char* value = MHD_lookup_connection_value(connection_, MHD_GET_ARGUMENT_KIND, key);
+std::vector<std::pair<std::string, std::string>> HttpRequest::query() const {
+  std::vector<std::pair<std::string, std::string>> all;
+  const auto add = [](void* list, MHD_ValueKind, const char* name, size_t name_size,
+                      const char* value, size_t value_size) {
+    if (name_size + value_size != 0) {  // Not a stray '&'.
+      static_cast<decltype(all)*>(list)->emplace_back(std::string_view(name, name_size),
+                                                      std::string_view(value, value_size));
+    }
+    return MHD_YES;
+  };
+  MHD_get_connection_values_n(connection_, MHD_GET_ARGUMENT_KIND, add, &all);
+  return all;
+}
+
+std::optional<std::string> HttpRequest::header(const char* name) const {
+  const char* value = MHD_lookup_connection_value(connection_, MHD_HEADER_KIND, name);
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+int HttpRequest::socket() const {
+  return MHD_get_connection_info(connection_, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
 // To stop, the library shuts the socket down, which looks the same as a client that has gone.
 bool HttpRequest::wait(std::chrono::milliseconds time) const {
-  const auto* info = MHD_get_connection_info(connection_, MHD_CONNECTION_INFO_CONNECTION_FD);
-  pollfd socket = {info->connect_fd, POLLRDHUP, 0};
-  return poll(&socket, 1, static_cast<int>(std::max<int64_t>(time.count(), 0))) <= 0;
+  pollfd client = {socket(), POLLRDHUP, 0};
+  return poll(&client, 1, static_cast<int>(std::max<int64_t>(time.count(), 0))) <= 0;
 }
 
 HttpServer::HttpServer(const Listener& listener, Handler handler)

@@ -21,7 +21,10 @@ class HttpRequest {
       : connection_(connection), path_(std::move(path)), is_head_(is_head) {}
 
   const std::string& path() const { return path_; }
-  std::optional<std::string> query(const char* key) const;
+  // The query's names and values, in order, with any repeats.
+  std::vector<std::pair<std::string, std::string>> query() const;
+  std::optional<std::string> header(const char* name) const;
+  int socket() const;
   bool is_head() const { return is_head_; }
 
   // Sleeps, unless the client goes away or the server stops: then it returns false at once.
@@ -37,6 +40,8 @@ struct HttpResponse {
   enum Status : unsigned {
     kOk = 200,
     kBadRequest = 400,
+    kUnauthorized = 401,
+    kForbidden = 403,
     kNotFound = 404,
     kBadMethod = 405,
     kFailed = 500,

@@ -3,6 +3,7 @@
 vpmuctl_commands += ['report', 'serve']
 
 vpmuctl_sources += files(
+  'access.cpp',
   'demangle.cpp',
   'elf_symbols.cpp',
   'flame_graph.cpp',
@@ -10,6 +11,7 @@ vpmuctl_sources += files(
   'http_server.cpp',
   'listener.cpp',
   'metrics.cpp',
+  'peer.cpp',
   'placement.cpp',
   'pprof.cpp',
   'profile.cpp',

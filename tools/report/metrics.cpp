@@ -82,9 +82,12 @@ std::string format_metrics(const Usage& usage, const ProfileCounts& profiles) {
   for (const auto& [labels, each] : domains) {
     add(families.back(), labels, each->domain.id);
   }
-  families.push_back(counter_family(
-      "vpmu_profiles_total", "Requests for a profile, by how they ended.", "result",
-      {{"served", profiles.served}, {"busy", profiles.busy}, {"abandoned", profiles.abandoned}}));
+  families.push_back(counter_family("vpmu_profiles_total",
+                                    "Requests for a profile, by how they ended.", "result",
+                                    {{"served", profiles.served},
+                                     {"busy", profiles.busy},
+                                     {"abandoned", profiles.abandoned},
+                                     {"refused", profiles.refused}}));
   families.push_back(counter_family("vpmu_profile_samples_total",
                                     "Samples taken for the profiles that were served.", "kind",
                                     {{"counter", profiles.counter_samples},

@@ -13,6 +13,7 @@ struct ProfileCounts {
   uint64_t served = 0;
   uint64_t busy = 0;
   uint64_t abandoned = 0;
+  uint64_t refused = 0;
   // In the profiles that were served.
   uint64_t counter_samples = 0;
   uint64_t timer_samples = 0;

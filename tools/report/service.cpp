@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/sampler_claim.h"
 #include "report/formats.h"
 
 namespace vpmuctl {
@@ -32,7 +33,24 @@ HttpResponse refusal(HttpResponse::Status status, const std::string& why) {
 HttpResponse profile_response(std::string body) {
   return {.body = std::move(body),
           .type = "application/octet-stream",
-          .headers = {{"Content-Disposition", "attachment; filename=\"profile.pb.gz\""}}};
+          .headers = {{"Content-Disposition", "attachment; filename=\"profile.pb.gz\""},
+                      {"Cache-Control", "no-store"}}};
+}
+
+// A parameter that was ignored would give the client something other than it asked for.
+std::optional<HttpResponse> refuse_query(const HttpRequest& request, std::string_view known = {}) {
+  bool seen = false;
+  for (const auto& [name, value] : request.query()) {
+    if (known.empty() || name != known) {
+      return refusal(HttpResponse::kBadRequest,
+                     fmt::format("unknown parameter {}: {} takes {}{}", quote(name), request.path(),
+                                 known.empty() ? "none" : "only ", known));
+    }
+    if (std::exchange(seen, true)) {
+      return refusal(HttpResponse::kBadRequest, name + " is given more than once");
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -43,13 +61,16 @@ void Service::keep_counting() {
 }
 
 HttpResponse Service::answer(const HttpRequest& request) {
-  if (request.path() == "/metrics") {
-    return metrics();
-  }
   if (request.path() == "/debug/pprof/profile") {
     return profile(request);
   }
-  return {request.path() == "/" ? HttpResponse::kOk : HttpResponse::kNotFound, kIndex};
+  if (request.path() != "/metrics" && request.path() != "/") {
+    return {HttpResponse::kNotFound, kIndex};
+  }
+  if (const auto refused = refuse_query(request)) {
+    return *refused;
+  }
+  return request.path() == "/" ? HttpResponse{.body = kIndex} : metrics();
 }
 
 HttpResponse Service::metrics() {
@@ -58,9 +79,15 @@ HttpResponse Service::metrics() {
 }
 
 HttpResponse Service::profile(const HttpRequest& request) {
-  const auto asked = request.query("seconds");
-  const uint64_t seconds =
-      asked ? parse_number(*asked).value_or(0) : std::min(kDefaultSeconds, settings_.max_seconds);
+  if (const auto why = why_no_access(request, settings_.token)) {
+    return denied(*why);
+  }
+  if (const auto refused = refuse_query(request, "seconds")) {
+    return *refused;
+  }
+  const auto query = request.query();
+  const uint64_t seconds = query.empty() ? std::min(kDefaultSeconds, settings_.max_seconds)
+                                         : parse_number(query.front().second).value_or(0);
   if (seconds == 0 || seconds > settings_.max_seconds) {
     return refusal(HttpResponse::kBadRequest,
                    fmt::format("seconds must be a whole number from 1 to {} (--max-seconds)",
@@ -69,6 +96,10 @@ HttpResponse Service::profile(const HttpRequest& request) {
   if (request.is_head()) {
     return {.status = HttpResponse::kBadMethod, .headers = {{"Allow", "GET"}}};
   }
+  return take_profile(request, std::chrono::seconds(seconds));
+}
+
+HttpResponse Service::take_profile(const HttpRequest& request, std::chrono::seconds time) {
   const std::unique_lock turn(profiling_, kPatience);
   if (!turn) {
     return unavailable(&ProfileCounts::busy, "the sampler is busy with another client's profile");
@@ -77,7 +108,7 @@ HttpResponse Service::profile(const HttpRequest& request) {
   StackCounts stacks(kMaxStacks);
   std::optional<SamplingTotals> totals;
   try {
-    totals = sample(request, std::chrono::seconds(seconds), stacks);
+    totals = sample(request, time, stacks);
   } catch (const Error& error) {
     if (error.status() != Status::kBusy) {
       throw;
@@ -99,7 +130,7 @@ HttpResponse Service::profile(const HttpRequest& request) {
 std::optional<SamplingTotals> Service::sample(const HttpRequest& request, std::chrono::seconds time,
                                               StackCounts& counts) {
   std::unique_lock lock(host_);
-  SamplingSession session(directory_, settings_.sampling, "vpmuctl serve", settings_.lock_path);
+  SamplingSession session(directory_, settings_.sampling, kScrapeOwner, settings_.lock_path);
   const auto end = Clock::now() + time;
   for (auto now = Clock::now(); now < end; now = Clock::now()) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - now);
@@ -110,15 +141,30 @@ std::optional<SamplingTotals> Service::sample(const HttpRequest& request, std::c
       return std::nullopt;
     }
     if (!session.poll(counts)) {
-      throw Error(Status::kBusy, "the sampler was taken away during the profile");
+      break;
     }
   }
   const SamplingTotals totals = session.finish(counts);
+  if (totals.lapsed) {
+    throw Error(Status::kBusy,
+                "the sampler was taken away during the profile; 'vpmuctl record' comes first");
+  }
   ++counts_.served;
   counts_.counter_samples += totals.delivered - totals.timer;
   counts_.timer_samples += totals.timer;
   counts_.lost_samples += totals.lost;
   return totals;
+}
+
+HttpResponse Service::denied(const std::string& why) {
+  const std::lock_guard lock(host_);
+  ++counts_.refused;
+  if (!settings_.token) {
+    return refusal(HttpResponse::kForbidden, why);
+  }
+  HttpResponse response = refusal(HttpResponse::kUnauthorized, why);
+  response.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"vpmu\"");
+  return response;
 }
 
 HttpResponse Service::unavailable(uint64_t ProfileCounts::*result, const std::string& why) {

@@ -9,6 +9,7 @@
 
 #include "profile/session.h"
 #include "profile/usage.h"
+#include "report/access.h"
 #include "report/http_server.h"
 #include "report/metrics.h"
 #include "report/stack_counts.h"
@@ -23,6 +24,7 @@ class Service {
     SamplingOptions sampling;
     std::string lock_path;
     uint64_t max_seconds;
+    std::optional<BearerToken> token;
     std::vector<SymbolSource> symbols;
   };
 
@@ -38,9 +40,11 @@ class Service {
  private:
   HttpResponse metrics();
   HttpResponse profile(const HttpRequest& request);
+  HttpResponse take_profile(const HttpRequest& request, std::chrono::seconds time);
   // Nothing if the client did not wait.
   std::optional<SamplingTotals> sample(const HttpRequest& request, std::chrono::seconds time,
                                        StackCounts& counts);
+  HttpResponse denied(const std::string& why);
   HttpResponse unavailable(uint64_t ProfileCounts::*result, const std::string& why);
 
   const Directory& directory_;
