@@ -11,6 +11,7 @@ from .host import JOBS, run
 
 SONAME = "libxenlight.so.4.17"
 FILE = f"{SONAME}.0"
+HEADER = xen.PORT / "abi/vpmu-compatible.h"
 
 # The paths that libxl has built in are those of Debian's package.
 CONFIGURE = ["--prefix=/usr", "--sysconfdir=/etc", "--localstatedir=/var",
@@ -26,7 +27,7 @@ def build(arch: Arch) -> Path:
     # Of the hypervisor's patches libxl needs only the first, which has the public headers.
     patches = [*xen.PORT.glob("patches/0001-*.patch"), *sorted(xen.PORT.glob("libxl/*.patch"))]
     inputs: list[str | Path] = [xen.source().parent.name, sysroot.key(arch), Path(__file__),
-                                *_flags(), *patches]
+                                *_flags(), *patches, HEADER]
     return cache.entry(f"libxl-{arch.name}", inputs,
                        lambda out: _compile(arch, patches, out)) / SONAME
 
@@ -50,6 +51,7 @@ def _compile(arch: Arch, patches: list[Path], out: Path) -> None:
     run("cp", "-a", xen.source(), tree)
     for patch in patches:
         run("patch", "--strip=1", "--input", patch, cwd=tree)
+    shutil.copy(HEADER, tree / "xen/include/public/arch-arm")
 
     def in_tools(*command: str) -> None:
         run(*command, cwd=tree / "tools", env=sysroot.environment(arch))

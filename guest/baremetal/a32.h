@@ -7,6 +7,7 @@
 namespace guest::arch::a32 {
 
 constexpr uint32_t kSupervisorCall = 0xef000000;
+constexpr uint32_t kUndefined = 0xe7f000f0;
 constexpr uint32_t kThumbSupervisorCall = 0xdf00;
 constexpr uint32_t kCondition = 0xfU << 28;  // Without it, EQ.
 constexpr uint32_t kThumbState = 1 << 5;

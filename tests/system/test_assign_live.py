@@ -11,7 +11,7 @@ from vpmulab.xen import Variant
 ASSIGN = "vpmuctl assign web --counters 4"
 READ = "vpmuctl counters web --read --json"
 WORK = "guest-run web workload web"
-EVENTS = "guest-run web ls /sys/bus/event_source/devices/armv8_pmuv3/events"
+EVENTS = "guest-run web ls /sys/bus/event_source/devices/armv8_cortex_a57/events"
 
 # Linux starts a count half-way to the overflow at bit 32, also in the 64-bit cycle counter.
 LINUX_START = {0: 0x8000_0001, "cycles": 0xFFFF_FFFF_8000_0001}

@@ -1,33 +1,29 @@
 # SPDX-License-Identifier: MIT
 """The bare-metal guest's checks under Xen, and on the bare machine to test the checks."""
 
-import functools
 from dataclasses import replace
 
 import pytest
 
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
-                         assert_conforms, assert_exact_across_switches, on_xen)
+                         assert_conforms, assert_exact_across_switches,
+                         assert_shows_only_what_is_served, bare_identity, on_xen)
 from vpmulab.baremetal import guest, reports
 from vpmulab.machine import Machine
 from vpmulab.xen import Variant
 
 CPUS = ["cortex-a57", "neoverse-n1", "max"]
 PMUV3P5 = 6
+WITH_MTE = ("-M", "mte=on")  # Then an exception sets PSTATE.TCO.
 
 # The machine, Xen's build, and the guest's event counters.
 HOSTS = {
     **{cpu: (Machine(cpu), Variant.VPMU, 6) for cpu in CPUS},
     "gicv2-two-counters": (Machine("neoverse-n1", gic=2), Variant.VPMU, 2),
     "el3-cycle-counter-only": (Machine("cortex-a57", el3=True), Variant.VPMU, 0),
-    "el3-debug": (Machine("max", el3=True), Variant.DEBUG, 6),
+    "el3-debug": (Machine("max", el3=True, qemu_arguments=WITH_MTE), Variant.DEBUG, 6),
 }
 on_each_host = pytest.mark.parametrize("machine, variant, counters", HOSTS.values(), ids=HOSTS)
-
-
-@functools.cache
-def bare_identity(machine):
-    return reports(guest("identity"), machine)[0].values
 
 
 @pytest.mark.parametrize("machine", [
@@ -61,6 +57,7 @@ def test_a_guest_gets_the_architecture(machine, variant, counters):
         "pmmir": bare.get("pmmir"),
     }
     assert {name: report.values.get(name) for name in expected} == expected
+    assert_shows_only_what_is_served(report, bare)
 
 
 @pytest.mark.parametrize("gic", [2, 3])

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
-                         assert_conforms, assert_exact_across_switches, on_xen)
+                         assert_conforms, assert_exact_across_switches,
+                         assert_shows_only_what_is_served, bare_identity, on_xen)
 from vpmulab import baremetal
 from vpmulab.arch import ARM32, ARM64
 from vpmulab.baremetal import reports
@@ -57,6 +58,7 @@ def test_a_guest_gets_the_architecture(machine, variant, counters, version):
     expected = {"counters": counters, "version": version, "el3": int(machine.el3), "interrupt": 23}
     assert {name: report.values[name] for name in expected} == expected
     assert version == PMUV2 or report.values["pmceid0"] >> CHAIN & 1
+    assert_shows_only_what_is_served(report, bare_identity(machine))
 
 
 @pytest.mark.parametrize("variant", [Variant.VPMU, Variant.DEBUG])

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
-                         assert_conforms, assert_exact_across_switches, on_xen)
+                         assert_conforms, assert_exact_across_switches,
+                         assert_shows_only_what_is_served, bare_identity, on_xen)
 from vpmulab import qemu, xen
 from vpmulab.arch import ARM32
 from vpmulab.baremetal import guest, parse, reports
@@ -32,6 +33,7 @@ def test_a_guest_gets_the_architecture_without_chain(machine, variant):
     assert_conforms(report, groups, 6, DIFFERENCES)
     assert report.values["counters"] == 6
     assert not report.values["pmceid0"] & 1 << CHAIN
+    assert_shows_only_what_is_served(report, bare_identity(machine))
 
 
 @pytest.mark.parametrize("first, second", [(direct, direct), (direct, guest), (guest, direct)],

@@ -57,6 +57,10 @@ uint32_t Pmu::settled_overflows() const {
 uint64_t Pmu::read(vpmu_arm_register reg) {
   before_access();
   ++accesses_;
+  if (part_.has_everything &&
+      (reg == VPMU_ARM_PMCEID0 || reg == VPMU_ARM_PMCEID1 || reg == VPMU_ARM_PMMIR)) {
+    return ~uint64_t{0};
+  }
   switch (reg) {
     case VPMU_ARM_PMCR:
       return 0x41010000 | part_.counters << 11 | control_ | (part_.has_aarch32 ? 0 : kLongCycles);

@@ -34,6 +34,7 @@ struct Part {
   uint32_t midr = 0x411fd070;
   bool has_el3 = false;
   bool has_aarch32 = true;
+  bool has_everything = false;  // Each bit of PMCEID and PMMIR is set, as on a core of the future.
 };
 
 class Pmu {

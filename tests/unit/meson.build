@@ -30,7 +30,7 @@ test('library', executable('vpmu-test',
   include_directories: fake_arm_includes,
   link_with: arm_library,
   override_options: unit_test_options,
-  dependencies: [gtest, dependency('zlib')]))
+  dependencies: [gtest, dependency('zlib'), xen_abi_dep]))
 
 test('library, events at every step', executable('vpmu-sweep-test',
     fake_pmu,

@@ -26,9 +26,13 @@ uint64_t vpmu_arm_id_aa64dfr0(const vpmu_arm_host* host, uint64_t value) {
   return guest_id_aa64dfr0(*host, value);
 }
 
+uint64_t vpmu_arm_id_aa64dfr1(const vpmu_arm_host*, uint64_t) { return kGuestIdAa64dfr1; }
+
 uint32_t vpmu_arm_id_dfr0(const vpmu_arm_host* host, uint32_t value) {
   return guest_id_dfr0(*host, value);
 }
+
+uint32_t vpmu_arm_id_dfr1(const vpmu_arm_host*, uint32_t value) { return guest_id_dfr1(value); }
 
 vpmu_status vpmu_arm_check_policy(const vpmu_arm_host* host, const vpmu_policy* policy) {
   return check(*policy, limits(*host));

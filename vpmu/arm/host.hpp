@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arm/bank.hpp"
+#include "arm/identity.hpp"
 #include "core/policy.hpp"
 
 namespace vpmu::arm {
@@ -39,10 +40,11 @@ inline vpmu_status probe(const vpmu_arm_core& core, vpmu_arm_host& host) {
       host.max_event | type::kP | type::kU | type::kNSH | (core.has_el3 ? with_el3 : 0);
 
   const uint64_t listed = ones(extended ? 64 : 32);
-  host.pmceid[0] = (vpmu_port_read(VPMU_ARM_PMCEID0) & listed) | bit(event::kSoftwareIncrement) |
-                   bit(event::kChain);
-  host.pmceid[1] = vpmu_port_read(VPMU_ARM_PMCEID1) & listed;
-  host.pmmir = host.guest_version >= version::kV3p4 ? vpmu_port_read(VPMU_ARM_PMMIR) : 0;
+  host.pmceid[0] = (vpmu_port_read(VPMU_ARM_PMCEID0) & listed & pmceid::kServed[0]) |
+                   bit(event::kSoftwareIncrement) | bit(event::kChain);
+  host.pmceid[1] = vpmu_port_read(VPMU_ARM_PMCEID1) & listed & pmceid::kServed[1];
+  host.pmmir =
+      host.guest_version >= version::kV3p4 ? vpmu_port_read(VPMU_ARM_PMMIR) & pmmir::kServed : 0;
   return VPMU_OK;
 }
 
@@ -73,21 +75,6 @@ constexpr PolicyLimits limits(const vpmu_arm_host& host) {
 // The counters of a PMU with this many event counters.
 constexpr Mask counter_mask(unsigned event_counters) {
   return (bit(event_counters) - 1) | bit(kCycleCounter);
-}
-
-constexpr uint64_t guest_id_aa64dfr0(const vpmu_arm_host& host, uint64_t value) {
-  using namespace id_aa64dfr0;
-  value = kPmuVer.replace(value, host.guest_version) & ~(kSebep.mask() | kPmss.mask());
-  // Counting a sibling thread would show another guest's events.
-  return kMtpmu.get(value) != 0 ? kMtpmu.replace(value, kNoMtpmu) : value;
-}
-
-constexpr uint32_t guest_id_dfr0(const vpmu_arm_host& host, uint32_t value) {
-  if (id_dfr0::kPerfMon.get(value) == 0) {
-    return value;  // The core has no AArch32.
-  }
-  const unsigned perfmon = host.guest_version == version::kV3 ? id_dfr0::kV3 : host.guest_version;
-  return static_cast<uint32_t>(id_dfr0::kPerfMon.replace(value, perfmon));
 }
 
 }  // namespace vpmu::arm

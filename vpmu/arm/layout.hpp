@@ -72,17 +72,4 @@ namespace selr {
 constexpr Field kSel{4, 0};
 }  // namespace selr
 
-namespace id_aa64dfr0 {
-constexpr Field kMtpmu{51, 48};
-constexpr Field kSebep{27, 24};
-constexpr Field kPmss{19, 16};
-constexpr Field kPmuVer{11, 8};
-constexpr unsigned kNoMtpmu = 15;  // And PMEVTYPER<n>.MT is RES0.
-}  // namespace id_aa64dfr0
-
-namespace id_dfr0 {
-constexpr Field kPerfMon{27, 24};
-constexpr unsigned kV3 = 3;  // The other versions are numbered as in PMUVer.
-}  // namespace id_dfr0
-
 }  // namespace vpmu::arm

@@ -24,6 +24,7 @@ constexpr uint64_t kBracketOverhead = 3;
 constexpr Reg kMpidr{0, 0, 5};
 constexpr Reg kIdPfr1{0, 1, 1};
 constexpr Reg kIdDfr0{0, 1, 2};
+constexpr Reg kIdDfr1{0, 3, 5};
 constexpr Reg kIccPmr{4, 6, 0};
 constexpr Reg kIccSre{12, 12, 5};
 constexpr Reg kIccIgrpen1{12, 12, 7};
@@ -51,7 +52,7 @@ void with_accessor(Reg reg, Action action) {
   write_now<kPmselr>(selected);
 }
 
-constexpr const Group* kGroups[] = {&kOperands, &kEncodings, &kTprof};
+constexpr const Group* kGroups[] = {&kOperands, &kHandler, &kEncodings, &kTprof};
 
 }  // namespace
 
@@ -66,7 +67,10 @@ Features features() {
           .aarch32 = true};
 }
 
-void report_id_registers() { report("id_dfr0", read<kIdDfr0>()); }
+void report_id_registers() {
+  report("id_dfr0", read<kIdDfr0>());
+  report("id_dfr1", read<kIdDfr1>());
+}
 
 std::span<const Group* const> groups() { return kGroups; }
 

@@ -41,6 +41,30 @@ interrupt:
     bl guest_interrupt
     ldm sp!, {r0-r3, r12, pc}^
 
+/*
+ * The handler of an undefined instruction ends the frame, whose CPSR is then the handler's.
+ * r0 and r1 are the SCTLR and VBAR to go back to; r2 and r3 get the LR and SPSR that it found.
+ */
+    .macro telling name
+    .balign 32
+    .global \name
+    .hidden \name
+\name:
+    .long 0
+    mov r2, lr
+    mrs r3, spsr
+    mcr p15, 0, r0, c1, c0, 0
+    mcr p15, 0, r1, c12, c0, 0
+    isb
+    svc #0
+    .endm
+
+    .syntax unified
+    .thumb
+    telling telling_vectors_t32
+    .arm
+    telling telling_vectors_a32
+
 /* void run_frame(Frame*) */
     .global run_frame
     .type run_frame, %function

@@ -42,6 +42,6 @@ Result attempt(Frame& frame);
 uint32_t interrupted_pc();
 bool interrupted_kernel();
 
-extern const Group kEncodings, kOperands, kTprof;
+extern const Group kEncodings, kHandler, kOperands, kTprof;
 
 }  // namespace guest::arch

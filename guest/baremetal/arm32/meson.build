@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 arch_sources = files('entry.S', 'exceptions.S', 'spin.S', 'arch.cpp', 'encodings.cpp',
-                     'operands.cpp', 'probe.cpp', 'tprof.cpp')
+                     'handler.cpp', 'operands.cpp', 'probe.cpp', 'tprof.cpp')
 
 # The MMU stays off, so all memory is Strongly-ordered and must be accessed aligned.
 arch_args = ['-marm', '-mcpu=cortex-a15', '-mno-unaligned-access']

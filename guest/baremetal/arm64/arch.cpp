@@ -33,6 +33,8 @@ uint64_t shortest_jump() { return ticks_per_second() / 2000; }
 
 unsigned id_field(uint64_t id, unsigned shift) { return id >> shift & 0xf; }
 
+constexpr const Group* kGroups[] = {&kOperands, &kHandler};
+
 }  // namespace
 
 Features features() {
@@ -50,6 +52,8 @@ void report_id_registers() {
   report("id_dfr0", READ_SYSREG(id_dfr0_el1));
   report("id_dfr1", READ_SYSREG(s3_0_c0_c3_5));
 }
+
+std::span<const Group* const> groups() { return kGroups; }
 
 uint64_t read(Reg reg) { return kAccessors[reg.index()].read(); }
 

@@ -54,6 +54,24 @@ vectors:
     leave_vector
     .endr
 
+/*
+ * The handler of a synchronous exception ends the frame, whose PSTATE is then the handler's.
+ * x0 and x1 are the ELR and SPSR that it found.
+ */
+    .balign 0x800
+    .global telling_vectors
+    .hidden telling_vectors
+telling_vectors:
+    .rept 4
+    .balign 0x200
+    mrs x0, elr_el1
+    mrs x1, spsr_el1
+    adr x2, vectors
+    msr vbar_el1, x2
+    isb
+    svc #0
+    .endr
+
 /* void run_frame(Frame*).  TPIDR_EL1 points to the frame while it runs. */
     .global run_frame
 run_frame:

@@ -41,4 +41,6 @@ uint32_t supervisor_call(Level level);
 // MRS or MSR; MRC or MCR in the A32 encoding, which T32 shares.
 uint32_t encode(Level level, const Access& access, unsigned operand);
 
+extern const Group kHandler, kOperands;
+
 }  // namespace guest::arch

@@ -179,11 +179,9 @@ constexpr Check kChecks[] = {
     {"thumb_if_then", thumb_if_then},
     {"aarch32_register_pair", aarch32_register_pair},
 };
-constexpr Group kOperands{"operands", kChecks};
-constexpr const Group* kGroups[] = {&kOperands};
 
 }  // namespace
 
-std::span<const Group* const> groups() { return kGroups; }
+constinit const Group kOperands{"operands", kChecks};
 
 }  // namespace guest::arch

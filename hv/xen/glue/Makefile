@@ -18,6 +18,7 @@ obj-y += vcpu.o
 obj-y += watch.o
 obj-$(CONFIG_ARM_64) += arm64/absent.o
 obj-$(CONFIG_ARM_64) += arm64/direct.o
+obj-$(CONFIG_ARM_64) += arm64/exception.o
 obj-$(CONFIG_ARM_64) += arm64/sysreg.o
 obj-y += $(ARCH)/fastpath.o
 obj-y += library.o

@@ -7,6 +7,8 @@
 
 #include <asm/cpufeature.h>
 
+#include <public/arch-arm/vpmu-compatible.h>
+
 #include "private.h"
 
 #define PART_CORTEX_A7 0xc07
@@ -56,6 +58,11 @@ unsigned int vpmu_model(const struct domain *d)
     return MIDR_PARTNUM(boot_pmu.core.midr) == PART_CORTEX_A7
                ? XEN_ARM_VPMU_CORTEX_A7
                : XEN_ARM_VPMU_CORTEX_A15;
+}
+
+uint32_t vpmu_midr(void)
+{
+    return boot_pmu.core.midr;
 }
 
 static int allocate_cpu(unsigned int cpu)

@@ -45,12 +45,39 @@ unsigned int vpmu_attempt(struct cpu_user_regs *regs, const union hsr hsr,
 bool vpmu_finish(struct cpu_user_regs *regs, const union hsr hsr,
                  unsigned int result)
 {
+    static const union hsr undefined = {.ec = HSR_EC_UNKNOWN, .len = 1};
+
     if ( result == VPMU_ARM_UNDEFINED )
-        inject_undef_exception(regs, hsr);
+        vpmu_forward_exception(regs, undefined);
     else if ( result == VPMU_ARM_FORBIDDEN )
         vpmu_forward_exception(regs, hsr);
 
     return result != VPMU_ARM_NOT_PMU;
+}
+
+/* Returns false if the register is not one that describes the PMU. */
+static bool read_id_register(struct cpu_user_regs *regs, const union hsr hsr)
+{
+    uint32_t value;
+
+    switch ( hsr.bits & HSR_CP32_REGS_MASK )
+    {
+    case HSR_CPREG32(ID_DFR0):
+        value = vpmu_arm_id_dfr0(vpmu_host, guest_cpuinfo.dbg32.bits[0]);
+        break;
+
+    case HSR_CPREG32(ID_DFR1):
+        value = vpmu_arm_id_dfr1(vpmu_host, guest_cpuinfo.dbg32.bits[1]);
+        break;
+
+    default:
+        return false;
+    }
+
+    set_user_reg(regs, hsr.cp32.reg, value);
+    advance_pc(regs, hsr);
+
+    return true;
 }
 
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
@@ -60,15 +87,9 @@ bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, const union hsr hsr)
     if ( !current->arch.vpmu )
         return false;
 
-    /* Any other access to it is left to Xen, which refuses it. */
-    if ( (hsr.bits & HSR_CP32_REGS_MASK) == (HSR_CPREG32(ID_DFR0)) &&
-         cp32.read && !regs_mode_is_user(regs) )
-    {
-        set_user_reg(regs, cp32.reg,
-                     vpmu_arm_id_dfr0(vpmu_host, guest_cpuinfo.dbg32.bits[0]));
-        advance_pc(regs, hsr);
+    /* Any other access to one is left to Xen, which refuses it. */
+    if ( cp32.read && !regs_mode_is_user(regs) && read_id_register(regs, hsr) )
         return true;
-    }
 
     /* Only the PMU's own registers may wake it. */
     if ( cp32.crn != 9 && (cp32.crn != 14 || cp32.crm < 8) )

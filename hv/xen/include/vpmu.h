@@ -13,8 +13,9 @@ struct dt_device_node;
 
 #define domain_has_vpmu(d) ((d)->arch.vpmu != NULL)
 
-/* XEN_ARM_VPMU_*, for the device tree of a domain that has a PMU. */
+/* For the device tree of a domain that has a PMU: XEN_ARM_VPMU_*, and MIDR. */
 unsigned int vpmu_model(const struct domain *d);
+uint32_t vpmu_midr(void);
 
 /* A domain gets its PMU, if any, before its first vCPU is created. */
 int vpmu_domain_create(struct domain *d,
@@ -70,9 +71,8 @@ bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, union hsr hsr);
 #ifdef CONFIG_ARM_64
-/* ID_AA64DFR0_EL1 and ID_DFR0_EL1 for @v, from what other guests are shown. */
-uint64_t vpmu_id_aa64dfr0_el1(const struct vcpu *v, uint64_t value);
-uint64_t vpmu_id_dfr0_el1(const struct vcpu *v, uint64_t value);
+/* A debug feature register for current, from what other guests are shown. */
+uint64_t vpmu_id_register(union hsr hsr, uint64_t value);
 
 bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
 #else
@@ -83,6 +83,7 @@ bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
 
 #define domain_has_vpmu(d) ((void)(d), false)
 #define vpmu_model(d)      0
+#define vpmu_midr()        0
 
 static inline int
 vpmu_domain_create(struct domain *d,
@@ -109,8 +110,7 @@ static inline void vpmu_ctxt_switch_from(struct vcpu *v) {}
 static inline void vpmu_ctxt_switch_to(struct vcpu *v) {}
 static inline void vpmu_timer_interrupt(const struct cpu_user_regs *regs) {}
 
-#define vpmu_id_aa64dfr0_el1(v, value)  (value)
-#define vpmu_id_dfr0_el1(v, value)      (value)
+#define vpmu_id_register(hsr, value)    (value)
 #define vpmu_resample(v)                false
 #define vpmu_emulate_sysreg(regs, hsr)  false
 #define vpmu_emulate_cp15_32(regs, hsr) false

@@ -365,8 +365,8 @@ bool vpmu_arm_vcpu_dormant(const struct vpmu_vcpu* vcpu);
  * HPMN to policy->counters, and puts these two in HDFGRTR_EL2 and HDFGWTR_EL2.
  * Any access that traps is served as usual.
  */
-/* PMEVTYPER<n>, PMCCFILTR, PMINTEN, PMCEID<n> */
-#define VPMU_ARM_DIRECT_READ_TRAPS (1ULL << 13 | 1ULL << 14 | 1ULL << 17 | 1ULL << 58)
+/* PMEVTYPER<n>, PMCCFILTR, PMINTEN, PMMIR, PMCEID<n> */
+#define VPMU_ARM_DIRECT_READ_TRAPS (1ULL << 13 | 1ULL << 14 | 1ULL << 17 | 1ULL << 22 | 1ULL << 58)
 /* PMEVTYPER<n>, PMCCFILTR, PMINTEN, PMOVS, PMCR */
 #define VPMU_ARM_DIRECT_WRITE_TRAPS (1ULL << 13 | 1ULL << 14 | 1ULL << 17 | 1ULL << 18 | 1ULL << 21)
 
@@ -375,9 +375,15 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_arm_check_direct(const struct vpmu_arm_hos
 /* The vCPU is not loaded.  Its later policies must pass the check above. */
 VPMU_MUST_CHECK enum vpmu_status vpmu_arm_vcpu_set_direct(struct vpmu_vcpu* vcpu, bool direct);
 
-/* ID_AA64DFR0_EL1 and ID_DFR0 for a guest with a PMU, from what others are shown. */
+/*
+ * The debug feature registers for a guest with a PMU, from what others are shown.
+ * Self-hosted debug stays as it is in `value`, and the PMU is the one that the library
+ * serves.  All else is hidden, such as trace, statistical profiling and branch records.
+ */
 uint64_t vpmu_arm_id_aa64dfr0(const struct vpmu_arm_host* host, uint64_t value);
+uint64_t vpmu_arm_id_aa64dfr1(const struct vpmu_arm_host* host, uint64_t value);
 uint32_t vpmu_arm_id_dfr0(const struct vpmu_arm_host* host, uint32_t value);
+uint32_t vpmu_arm_id_dfr1(const struct vpmu_arm_host* host, uint32_t value);
 
 /* An access that was carried out returns its work.  Any other changes nothing. */
 #define VPMU_ARM_NOT_PMU 0x10U   /* The register is for the port to handle. */

@@ -2,29 +2,9 @@
 /* What only an AArch64 guest's trapped accesses need, on Xen's full path. */
 #include <xen/sched.h>
 
-#include <asm/cpufeature.h>
 #include <asm/regs.h>
-#include <asm/traps.h>
 
 #include "../private.h"
-
-#define SCTLR_EL1_SPAN BIT(23, UL)
-#define SPSR_PAN       BIT(22, UL)
-
-/* To an AArch64 kernel, it looks as it did to Xen. */
-void vpmu_forward_exception(struct cpu_user_regs *regs, const union hsr hsr)
-{
-    inject_undef_exception(regs, hsr);
-
-    if ( !is_64bit_domain(current->domain) )
-        return;
-
-    WRITE_SYSREG(hsr.bits, ESR_EL1);
-
-    /* SPAN reads as 1 on a CPU without PAN. */
-    if ( !(READ_SYSREG(SCTLR_EL1) & SCTLR_EL1_SPAN) )
-        regs->cpsr |= SPSR_PAN;
-}
 
 static unsigned int attempt_sysreg(struct cpu_user_regs *regs,
                                    const union hsr hsr)
@@ -50,12 +30,22 @@ bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, const union hsr hsr)
            vpmu_finish(regs, hsr, attempt_sysreg(regs, hsr));
 }
 
-uint64_t vpmu_id_aa64dfr0_el1(const struct vcpu *v, uint64_t value)
+uint64_t vpmu_id_register(const union hsr hsr, uint64_t value)
 {
-    return v->arch.vpmu ? vpmu_arm_id_aa64dfr0(vpmu_host, value) : value;
-}
+    if ( !current->arch.vpmu )
+        return value;
 
-uint64_t vpmu_id_dfr0_el1(const struct vcpu *v, uint64_t value)
-{
-    return v->arch.vpmu ? vpmu_arm_id_dfr0(vpmu_host, value) : value;
+    switch ( hsr.bits & HSR_SYSREG_REGS_MASK )
+    {
+    case HSR_SYSREG_ID_AA64DFR0_EL1:
+        return vpmu_arm_id_aa64dfr0(vpmu_host, value);
+    case HSR_SYSREG_ID_AA64DFR1_EL1:
+        return vpmu_arm_id_aa64dfr1(vpmu_host, value);
+    case HSR_SYSREG_ID_DFR0_EL1:
+        return vpmu_arm_id_dfr0(vpmu_host, value);
+    case HSR_SYSREG_ID_DFR1_EL1:
+        return vpmu_arm_id_dfr1(vpmu_host, value);
+    default:
+        return value;
+    }
 }
