@@ -14,14 +14,16 @@ PMU_PPI = 7
 
 
 def describe_pmu(board: bytes, machine: Machine) -> bytes:
-    """QEMU leaves the node empty on ARMv7."""
+    """Fill the node, which QEMU leaves empty on ARMv7, and make the machine's own edits."""
     fdt = libfdt.Fdt(board)
+    fdt.resize(len(board) + 1024)
     node = fdt.path_offset("/pmu", libfdt.QUIET_NOTFOUND)
     if node >= 0 and fdt.first_property_offset(node, libfdt.QUIET_NOTFOUND) < 0:
-        fdt.resize(len(board) + 256)
         fdt.setprop_str(node, "compatible", f"arm,{machine.cpu}-pmu")
         ppi, level_high, cpus = 1, 4, (1 << machine.cpus) - 1
         fdt.setprop(node, "interrupts", struct.pack(">3I", ppi, PMU_PPI, cpus << 8 | level_high))
+    if machine.edit_tree:
+        machine.edit_tree(fdt)
     fdt.pack()  # QEMU doubles the size that it is given, and Linux takes at most 2 MiB.
     return bytes(fdt.as_bytearray())
 

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """What to boot, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import libfdt
 
 from .arch import ARM32, ARM64, Arch
 
@@ -20,6 +22,8 @@ class Machine:
     el2: bool = False  # For a kernel that is a hypervisor itself. Xen always has it.
     el3: bool = False
     pmu: bool = True
+    # Changes the board's device tree, which has room for a few more nodes.
+    edit_tree: Callable[[libfdt.Fdt], None] | None = None
     qemu_arguments: Sequence[str] = ()
     arch: Arch = ARM64
 

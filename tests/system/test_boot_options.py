@@ -2,10 +2,13 @@
 """dom0_vpmu= and vpmu-counters, as Xen reports them and as Linux finds them."""
 
 import re
+import struct
 
 import pytest
 
-from vpmulab import linux, perf, qemu, xen
+from conformance import assert_conforms, on_xen
+from vpmulab import baremetal, devicetree, linux, perf, qemu, xen
+from vpmulab.arch import ARM32
 from vpmulab.machine import Machine, Xen
 
 HOST_COUNTERS = 6
@@ -20,6 +23,8 @@ PROBE = linux.script({
     "interrupts": "cut -c 16- /proc/interrupts",
     "device tree": "cd /proc/device-tree; find . -type f ! -path './chosen/*'"
                    " ! -path ./hypervisor/reg | sort | xargs md5sum",
+    "compatible": "tr '\\0' ' ' </proc/device-tree/pmu/compatible || true",
+    "cache": "perf stat -e L1-dcache-stores true 2>&1 | grep L1-",
     "stat": "perf stat -e cycles:u,instructions:u workload web 2>&1 | grep :u",
 })
 
@@ -29,11 +34,11 @@ BAD_DOMU_VALUES = {"one too many": HOST_COUNTERS + 1, "all ones": 0xffff_ffff, "
 BAD_DOM0_VALUES = [b"7", b"-1", b"six", b"4x", b"", b"4294967300"]
 
 
-def boot(dom0=(), domus=(), machine=Machine(), variant=xen.Variant.VPMU):
+def boot(dom0=(), domus=(), machine=Machine(), variant=xen.Variant.VPMU, others=()):
     """Boot a domain for each value of its option: none or one dom0, and any number of domUs."""
     dom0s = [linux.domain(PROBE, dom0=True, counters=value) for value in dom0]
     guests = [linux.domain(PROBE, counters=value) for value in domus]
-    return qemu.boot(Xen(xen.build(variant).image, *dom0s, domus=guests), machine)
+    return qemu.boot(Xen(xen.build(variant).image, *dom0s, domus=[*guests, *others]), machine)
 
 
 def messages(console, word):
@@ -54,7 +59,8 @@ def assert_has_no_pmu(outputs):
 
 @pytest.fixture(scope="module")
 def good():
-    return boot([HOST_COUNTERS], GOOD_DOMU_VALUES)
+    return boot([HOST_COUNTERS], GOOD_DOMU_VALUES,
+                others=[linux.domain(PROBE, counters=2, arch=ARM32)])
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +76,21 @@ def test_xen_reports_the_hosts_counters(good):
 @pytest.mark.parametrize("domid, counters", enumerate([HOST_COUNTERS, *GOOD_DOMU_VALUES]))
 def test_domain_gets_what_it_was_given(good, domid, counters):
     assert_has_counters(linux.outputs(good, domid), counters)
+
+
+@pytest.mark.parametrize("domid", [0, len(GOOD_DOMU_VALUES)], ids=["dom0", "domU"])
+def test_linux_knows_the_core_and_has_its_cache_events(good, domid):
+    outputs = linux.outputs(good, domid)
+    assert outputs["compatible"].split() == ["arm,cortex-a57-pmu", "arm,armv8-pmuv3"]
+    assert "armv8_cortex_a57" in outputs["sources"].split()
+    assert "<not supported>" not in outputs["cache"]
+
+
+def test_32_bit_linux_is_told_the_core_before_the_driver_that_it_has(good):
+    outputs = linux.outputs(good, len(GOOD_DOMU_VALUES) + 1)
+    assert outputs["compatible"].split() == [
+        "arm,cortex-a57-pmu", "arm,armv8-pmuv3", "arm,cortex-a7-pmu"]
+    assert "3 counters available" in outputs["driver"]
 
 
 def test_dom0_can_have_the_cycle_counter_alone():
@@ -101,6 +122,62 @@ def test_host_without_a_pmu_boots():
     assert re.search(r"^vPMU: disabled: \S", console.xen, re.MULTILINE)
     for domid in (0, 1):
         assert_has_no_pmu(linux.outputs(console, domid))
+
+
+def cells(*numbers):
+    return struct.pack(f">{len(numbers)}I", *numbers)
+
+
+def spis(*numbers):
+    return b"".join(cells(0, number, 4) for number in numbers)
+
+
+def pmu_with(**properties):
+    def edit(fdt):
+        for name, value in properties.items():
+            fdt.setprop(fdt.path_offset("/pmu"), name.replace("_", "-"), value)
+    return edit
+
+
+def without_pmu_node(fdt):
+    fdt.del_node(fdt.path_offset("/pmu"))
+
+
+def behind_second_controller(fdt):
+    phandle, node = 0x7777, fdt.add_subnode(0, "combiner")
+    fdt.setprop(node, "interrupt-controller", b"")
+    fdt.setprop_u32(node, "#interrupt-cells", 1)
+    fdt.setprop_u32(node, "phandle", phandle)
+    pmu_with(interrupt_parent=cells(phandle), interrupts=cells(9))(fdt)
+
+
+BOARDS = {
+    "no node": (without_pmu_node, "disabled: the device tree has no node for the CPU's PMU"),
+    "disabled": (pmu_with(status=b"disabled\0"), "disabled: /pmu is disabled in the device tree"),
+    "not on the GIC": (behind_second_controller,
+                       "disabled: the interrupt of /pmu goes to /combiner, not to the GIC"),
+    "too few": (pmu_with(interrupts=spis(100)),
+                "disabled: the device tree has too few PMU interrupts: none for CPU1"),
+    "X-Gene": (pmu_with(compatible=b"apm,potenza-pmu\0", interrupts=spis(100, 101)),
+               f"{HOST_COUNTERS} event counters"),
+}
+
+
+@pytest.mark.parametrize("edit, message", BOARDS.values(), ids=BOARDS)
+def test_log_says_what_the_device_tree_lacks(edit, message):
+    system = Xen(xen.build().image, domus=[baremetal.guest("")])
+    assert messages(qemu.boot(system, Machine(cpus=2, edit_tree=edit)), message)
+
+
+def test_the_boot_cpus_own_node_wins_over_another_clusters():
+    def edit(fdt):
+        own = fdt.add_subnode(0, "pmu-big")  # It goes first in the tree.
+        fdt.setprop_str(own, "compatible", "arm,cortex-a57-pmu")
+        fdt.setprop(own, "interrupts", cells(1, devicetree.PMU_PPI, 4))
+        pmu_with(compatible=b"arm,cortex-a53-pmu\0", interrupts=cells(1, 6, 4))(fdt)
+
+    [report] = on_xen(Machine(edit_tree=edit), xen.Variant.VPMU, baremetal.guest("interrupt", 6))
+    assert_conforms(report, "interrupt", 6)
 
 
 def test_domain_without_counters_sees_what_stock_xen_shows():

@@ -7,16 +7,24 @@
 
 #include <asm/gic.h>
 
+#include <public/arch-arm/vpmu-compatible.h>
+
 #include "private.h"
 
 /* By logical CPU, including those that are offline; 0 for none. */
 static unsigned int __read_mostly cpu_irq[NR_CPUS];
 static DEFINE_PER_CPU(struct irqaction, pmu_action);
 
+/* The first that was found.  It matters only if a CPU is left without. */
+static char problem[128];
+#define NOTE_PROBLEM(...)                                                      \
+    ((void)(problem[0] || snprintf(problem, sizeof(problem), __VA_ARGS__)))
+
 /* Boards name the generic binding or just their core's: "arm,<core>-pmu". */
 static bool __init is_cpu_pmu(const struct dt_device_node *node)
 {
     static const struct dt_device_match matches[] __initconst = {
+        DT_MATCH_COMPATIBLE("apm,potenza-pmu"),
         DT_MATCH_COMPATIBLE("arm,armv8-pmuv3"),
         DT_MATCH_COMPATIBLE("brcm,vulcan-pmu"),
         DT_MATCH_COMPATIBLE("cavium,thunder-pmu"),
@@ -61,13 +69,33 @@ static unsigned int __init spi_owner(struct dt_device_node *node,
     return cpu;
 }
 
+/* Returns -1 if Xen cannot take it. */
+static int __init read_interrupt(const struct dt_device_node *node,
+                                 unsigned int index)
+{
+    struct dt_raw_irq raw;
+    int irq = platform_get_irq(node, (int)index);
+
+    if ( irq >= NR_GIC_SGI )
+        return irq;
+
+    if ( !dt_device_get_raw_irq(node, index, &raw) &&
+         raw.controller != dt_interrupt_controller )
+        NOTE_PROBLEM("the interrupt of %s goes to %s, not to the GIC",
+                     node->full_name, raw.controller->full_name);
+    else
+        NOTE_PROBLEM("interrupt %u of %s is not valid", index, node->full_name);
+
+    return -1;
+}
+
 static void __init read_interrupts(struct dt_device_node *node)
 {
     unsigned int index, cpu;
 
     for ( index = 0; index < dt_number_of_irq(node); index++ )
     {
-        int irq = platform_get_irq(node, (int)index);
+        int irq = read_interrupt(node, index);
 
         if ( irq >= NR_LOCAL_IRQS )
         {
@@ -75,7 +103,7 @@ static void __init read_interrupts(struct dt_device_node *node)
             if ( cpu < nr_cpu_ids )
                 cpu_irq[cpu] = irq;
         }
-        else if ( irq >= NR_GIC_SGI )
+        else if ( irq >= 0 )
             for ( cpu = 0; cpu < nr_cpu_ids; cpu++ )
                 cpu_irq[cpu] = irq;
     }
@@ -84,6 +112,7 @@ static void __init read_interrupts(struct dt_device_node *node)
 const char *__init vpmu_irq_find(void)
 {
     struct dt_device_node *node;
+    bool found = false;
     unsigned int cpu;
 
     if ( !acpi_disabled )
@@ -91,12 +120,34 @@ const char *__init vpmu_irq_find(void)
 
     /* There may be a node for each cluster. */
     dt_for_each_device_node (dt_host, node)
-        if ( is_cpu_pmu(node) && dt_device_is_available(node) )
+    {
+        if ( !is_cpu_pmu(node) )
+            continue;
+
+        found = true;
+        if ( dt_device_is_available(node) )
             read_interrupts(node);
+        else
+            NOTE_PROBLEM("%s is disabled in the device tree", node->full_name);
+    }
+
+    if ( !found )
+        return "the device tree has no node for the CPU's PMU";
+
+    /* Another cluster's node may have claimed every CPU. */
+    node =
+        dt_find_compatible_node(NULL, NULL, xen_vpmu_core_binding(vpmu_midr()));
+    if ( node && dt_device_is_available(node) )
+        read_interrupts(node);
 
     for_each_online_cpu (cpu)
         if ( !cpu_irq[cpu] )
-            return "the device tree does not give every CPU a PMU interrupt";
+        {
+            NOTE_PROBLEM(
+                "the device tree has too few PMU interrupts: none for CPU%u",
+                cpu);
+            return problem;
+        }
 
     return NULL;
 }
