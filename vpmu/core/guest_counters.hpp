@@ -229,7 +229,7 @@ class GuestCounters {
   void hold_slots(Mask halting) {
     if (halting != 0) {
       file_.halt(bank_, halting);
-      if (overflow_pending()) [[unlikely]] {
+      if ((bank_.overflowed() & slots()) != 0) [[unlikely]] {
         take_overflows();
       }
     }
