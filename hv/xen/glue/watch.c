@@ -8,7 +8,6 @@
 
 unsigned long __read_mostly vpmu_watches;
 
-DEFINE_PER_CPU(struct domain *, vpmu_watched);
 static DEFINE_PER_CPU(bool, counting_usage);
 static DEFINE_PER_CPU(bool, alarm_set);
 
@@ -31,14 +30,15 @@ int vpmu_watch_create(struct domain *d)
     return 0;
 }
 
-void vpmu_watch_begin(struct domain *d)
+void vpmu_watch_begin(struct vcpu *v)
 {
+    struct domain *d = v->domain;
     struct vpmu_cpu *cpu = this_cpu(vpmu_cpu);
 
     if ( !cpu || !d->arch.watch )
         return;
 
-    this_cpu(vpmu_watched) = d;
+    v->arch.vpmu_watched = true;
     this_cpu(alarm_set) = vpmu_break_begin(d);
 
     if ( test_bit(WATCH_SAMPLER, &vpmu_watches) &&
@@ -50,13 +50,13 @@ void vpmu_watch_begin(struct domain *d)
         vpmu_usage_start(cpu);
 }
 
-void vpmu_watch_end(void)
+void vpmu_watch_end(struct vcpu *v)
 {
-    struct domain *d = this_cpu(vpmu_watched);
+    struct domain *d = v->domain;
     struct domain_watch *watch = d->arch.watch;
     struct vpmu_cpu *cpu = this_cpu(vpmu_cpu);
 
-    this_cpu(vpmu_watched) = NULL;
+    v->arch.vpmu_watched = false;
 
     if ( this_cpu(counting_usage) )
     {
@@ -74,10 +74,10 @@ void vpmu_watch_end(void)
 
 void vpmu_watch_again(void)
 {
-    if ( this_cpu(vpmu_watched) )
-        vpmu_watch_end();
+    if ( current->arch.vpmu_watched )
+        vpmu_watch_end(current);
 
-    vpmu_watch_begin(current->domain);
+    vpmu_watch_begin(current);
 }
 
 static void sync_local(void *unused)

@@ -33,19 +33,16 @@ void vpmu_vcpu_power_off(struct vcpu *v);
 /* What follows every domain on and off its CPUs, apart from breakpoints. */
 extern unsigned long vpmu_watches;
 
-/* The domain whose measurements are running on this CPU, or NULL. */
-DECLARE_PER_CPU(struct domain *, vpmu_watched);
-
 /* Each on the CPU concerned, with interrupts masked. */
 void vpmu_load(struct vcpu *v);
 void vpmu_unload(struct vcpu *v);
-void vpmu_watch_begin(struct domain *d);
-void vpmu_watch_end(void);
+void vpmu_watch_begin(struct vcpu *v);
+void vpmu_watch_end(struct vcpu *v);
 
 static inline void vpmu_ctxt_switch_from(struct vcpu *v)
 {
-    if ( unlikely(this_cpu(vpmu_watched)) )
-        vpmu_watch_end();
+    if ( unlikely(v->arch.vpmu_watched) )
+        vpmu_watch_end(v);
 
     if ( v->arch.vpmu_awake )
         vpmu_unload(v);
@@ -57,7 +54,7 @@ static inline void vpmu_ctxt_switch_to(struct vcpu *v)
         vpmu_load(v);
 
     if ( unlikely(vpmu_watches | v->domain->arch.may_break) )
-        vpmu_watch_begin(v->domain);
+        vpmu_watch_begin(v);
 }
 
 /* The EL1 physical timer has fired, and has been turned off. */

@@ -192,7 +192,7 @@ struct vcpu {
     struct vcpu_vpmu* vpmu;
     struct cpu_info cpu_info[1];
     uint64_t mdcr_el2;
-    bool vpmu_awake;
+    bool vpmu_awake, vpmu_watched;
   } arch;
 };
 
