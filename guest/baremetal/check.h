@@ -31,7 +31,7 @@ struct Group {
 
 extern const Group kAccess, kBusy, kChain, kCost, kSamplerCost, kCounting, kCpus, kDump, kIdentity,
     kDisorder, kHostile, kInterrupt, kLeak, kNeighbour, kRegisters, kSteady, kSwitching, kWitness,
-    kXen;
+    kXen, kGrace, kRival;
 
 // The world switches that a check waits for; 0 on a CPU that nothing else uses.
 extern uint64_t wanted_switches;

@@ -20,10 +20,10 @@ namespace {
 constexpr unsigned kOutputVersion = 1;
 
 constexpr const Group* kGroups[] = {
-    &kIdentity,   &kRegisters, &kCounting,  &kChain,       &kInterrupt, &kAccess,
-    &kCpus,       &kLeak,      &kSwitching, &kNeighbour,   &kBusy,      &kXen,
-    &kDisorder,   &kDump,      &kCost,      &kSamplerCost, &kHold,      &kHeld,
-    &kSwitchCost, &kTrapCost,  &kHostile,   &kWitness,     &kSteady};
+    &kIdentity, &kRegisters,   &kCounting,  &kChain, &kInterrupt,  &kAccess,   &kCpus,
+    &kLeak,     &kSwitching,   &kNeighbour, &kBusy,  &kXen,        &kDisorder, &kDump,
+    &kCost,     &kSamplerCost, &kHold,      &kHeld,  &kSwitchCost, &kTrapCost, &kHostile,
+    &kWitness,  &kSteady,      &kGrace,     &kRival};
 
 bool stays_on;
 

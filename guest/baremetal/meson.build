@@ -18,7 +18,7 @@ sources = files(
   'checks/access.cpp', 'checks/chain.cpp', 'checks/counting.cpp', 'checks/cpus.cpp',
   'checks/dump.cpp', 'checks/interrupt.cpp', 'checks/registers.cpp', 'checks/state.cpp',
   'checks/disorder.cpp', 'checks/hostile.cpp', 'checks/storm.cpp', 'checks/switching.cpp',
-  'checks/steady.cpp', 'checks/witness.cpp', 'checks/xen.cpp',
+  'checks/grace.cpp', 'checks/steady.cpp', 'checks/witness.cpp', 'checks/xen.cpp',
   'platform/console.cpp', 'platform/device_tree.cpp', 'platform/gic.cpp', 'platform/libc.cpp',
   'platform/psci.cpp',
   'check.cpp', 'cost.cpp', 'hold.cpp', 'listener.cpp', 'main.cpp', 'pmu.cpp', 'sampler_cost.cpp',

@@ -5,14 +5,13 @@
 #include "platform/psci.h"
 #include "timing.h"
 #include "trapping.h"
+#include "xen_control.h"
 
 namespace guest {
 namespace {
 
 // From Xen's public headers.
 constexpr unsigned kXenVersion = 17;
-constexpr unsigned kSchedOp = 29;
-constexpr unsigned kYield = 0;
 constexpr uintptr_t kDistributorType = 0x0300'1004;
 constexpr uint32_t kVirtualTimer = 27;
 
@@ -22,7 +21,7 @@ constexpr uint32_t kVirtualTimer = 27;
   const uint64_t length = arch::spin(0, 0).instructions;
   const uint64_t start = arch::now();
   if (yields) {
-    arch::xen_hypercall(kSchedOp, kYield, 0, 0);
+    xen_yield();
   }
   return arch::now() - start > length;
 }

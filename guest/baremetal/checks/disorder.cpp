@@ -6,6 +6,7 @@
 #include "platform/psci.h"
 #include "pmu.h"
 #include "random.h"
+#include "xen_control.h"
 
 namespace guest {
 namespace {
@@ -41,6 +42,7 @@ constexpr void (*kSteps[])() = {
     gic::disable_pmu_interrupt,
     [] { gic::set_pending(gic::pmu_interrupt()); },
     pend_another,
+    xen_yield,  // In the PMU's handler, this begins a grace.
     acknowledge,
     end,
     [] {

@@ -4,6 +4,7 @@ obj-y += boot.init.o
 obj-y += breakpoint.o
 obj-y += control.o
 obj-y += domain.o
+obj-y += grace.o
 obj-y += host.o
 obj-y += irq.o
 obj-y += lookup.o

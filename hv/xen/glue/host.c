@@ -89,7 +89,8 @@ static const char *start_cpu(void)
     }
 
     /* Each vCPU brings the same HPMN; this is for the time before the first. */
-    WRITE_SYSREG(READ_SYSREG(MDCR_EL2) | boot_pmu.counters, MDCR_EL2);
+    WRITE_SYSREG(MDCR_WITH_HPMN(READ_SYSREG(MDCR_EL2), boot_pmu.counters),
+                 MDCR_EL2);
     this_cpu(vpmu_cpu) = cpu;
 
     return NULL;

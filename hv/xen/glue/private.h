@@ -28,6 +28,10 @@ struct vcpu_vpmu {
     bool own_traps; /* It may need either of the next two. */
     bool direct;
 
+    /* For grace.c. */
+    s_time_t grace_began;      /* 0 unless it is in one. */
+    s_time_t grace_paid_until; /* In the vCPU's running time. */
+
     /* For arm64/absent.c. */
     bool exceeds_cpu;
     bool stepping;
@@ -35,6 +39,16 @@ struct vcpu_vpmu {
 };
 
 #define IS_ZERO(array) (!memchr_inv(array, 0, sizeof(array)))
+
+/* A value of MDCR_EL2 or HDCR, with its HPMN field replaced. */
+#define MDCR_WITH_HPMN(mdcr, counters) (((mdcr) & ~0x1fUL) | (counters))
+
+/* grace.c, with interrupts masked: each ends the current vCPU's grace */
+
+/* The guest has EOIed.  The vGIC's lock is held. */
+void vpmu_grace_finished(struct vcpu *v);
+/* It has not, and the lock is not held. */
+void vpmu_grace_cut_short(struct vcpu *v);
 
 /* host.c */
 
@@ -128,7 +142,10 @@ void vpmu_direct_leave(const struct vcpu *v);
 
 /* Returns false, having changed nothing, unless it carries out the access. */
 bool vpmu_try_sysreg(struct cpu_user_regs *regs, union hsr hsr);
-/* Gives the guest's kernel the exception that Xen has taken. */
+
+/* arm64/exception.c */
+
+/* Gives the guest's kernel the exception @hsr; in AArch32, an undefined one. */
 void vpmu_forward_exception(struct cpu_user_regs *regs, union hsr hsr);
 
 #else

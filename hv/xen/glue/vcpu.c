@@ -36,6 +36,9 @@ bool vpmu_resample(struct vcpu *v)
 {
     struct vpmu_vcpu *state = v->arch.vpmu->state;
 
+    if ( v->arch.vpmu->grace_began )
+        vpmu_grace_finished(v);
+
     vpmu_do_work(v, vpmu_vcpu_resample(state) & ~VPMU_WORK_LINE);
 
     return vpmu_vcpu_line(state);
@@ -62,7 +65,8 @@ int vpmu_vcpu_create(struct vcpu *v)
 
     /* No guest reaches the hardware, and PMCR_EL0.E governs every counter. */
     if ( vpmu_host )
-        v->arch.mdcr_el2 |= HDCR_TPM | HDCR_TPMCR | vpmu_host->counters;
+        v->arch.mdcr_el2 = MDCR_WITH_HPMN(
+            v->arch.mdcr_el2 | HDCR_TPM | HDCR_TPMCR, vpmu_host->counters);
 
     if ( !domain )
         return 0;
@@ -191,6 +195,9 @@ void vpmu_vcpu_power_off(struct vcpu *v)
         return;
 
     local_irq_save(flags);
+
+    if ( v == current && v->arch.vpmu->grace_began )
+        vpmu_grace_cut_short(v);
 
     vpmu_unload(v);
     vpmu_vcpu_reset(v->arch.vpmu->state);

@@ -130,3 +130,7 @@ void vcpu_unpause(vcpu* v) {
 void domain_unpause_by_systemcontroller(domain* d) {
   require(d->controller_pause_count-- != 0, "only a domain that a breakpoint paused is unpaused");
 }
+
+// No scheduler runs here, so no vCPU is ever in a grace.
+extern "C" void vpmu_grace_finished(vcpu* /*v*/) { abort(); }
+extern "C" void vpmu_grace_cut_short(vcpu* /*v*/) { abort(); }

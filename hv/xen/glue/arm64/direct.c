@@ -5,7 +5,6 @@
 #include "../private.h"
 
 #define ID_AA64MMFR0_FGT GENMASK(59, 56)
-#define MDCR_HPMN        GENMASK(4, 0)
 
 /* Older assemblers do not know their names. */
 #define HDFGRTR_EL2 S3_4_C3_C1_4
@@ -25,8 +24,8 @@ void vpmu_direct_enter(const struct vcpu *v)
 {
     WRITE_SYSREG(VPMU_ARM_DIRECT_READ_TRAPS, HDFGRTR_EL2);
     WRITE_SYSREG(VPMU_ARM_DIRECT_WRITE_TRAPS, HDFGWTR_EL2);
-    WRITE_SYSREG((v->arch.mdcr_el2 & ~(HDCR_TPM | HDCR_TPMCR | MDCR_HPMN)) |
-                     v->domain->arch.vpmu->policy.counters,
+    WRITE_SYSREG(MDCR_WITH_HPMN(v->arch.mdcr_el2 & ~(HDCR_TPM | HDCR_TPMCR),
+                                v->domain->arch.vpmu->policy.counters),
                  MDCR_EL2);
     isb();
 }

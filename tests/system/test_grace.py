@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: MIT
+"""A vCPU may finish its overflow handler before it loses the CPU, and gains little by trying to."""
+
+import re
+from collections import namedtuple
+from dataclasses import replace
+
+import pytest
+
+from conformance import assert_conforms
+from vpmulab import baremetal, linux, perf, qemu, xen
+from vpmulab.machine import ARMV7, Machine, Xen
+
+COUNTERS = 4
+ROUNDS = 30
+SWITCHES = 200
+LONGEST_GRACE_US = 100
+
+Host = namedtuple("Host", "machine variant direct cmdline")
+HOSTS = {
+    "credit2": Host(Machine(), xen.Variant.VPMU, False, ""),
+    "credit-direct-gicv2": Host(Machine("max", gic=2), xen.Variant.DEBUG, True, "sched=credit"),
+    "credit2-armv7": Host(ARMV7, xen.Variant.VPMU, False, ""),
+}
+on_each_host = pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
+
+
+def boot(host, guest, rival):
+    domus = [replace(guest, counters=COUNTERS, direct=host.direct), rival]
+    image = xen.build(host.variant, host.machine.arch).image
+    return qemu.boot(Xen(image, domus=domus, cmdline=host.cmdline), host.machine)
+
+
+def bare_metal(host, words):
+    return baremetal.guest(words, arch=host.machine.arch)
+
+
+def endless(host, words):
+    return replace(bare_metal(host, words), done=None)
+
+
+def figures(console, domid, group):
+    report = baremetal.parse(console.domain(domid))
+    print(report.values)
+    assert_conforms(report, group, COUNTERS)
+    return report.values
+
+
+def beside_a_hog(host, checks):
+    guest = bare_metal(host, f"switches={SWITCHES} {checks}")
+    return figures(boot(host, guest, endless(host, "rival.hog")), 1, "grace")
+
+
+@on_each_host
+def test_a_default_perf_record_is_not_throttled(host):
+    guest = linux.domain(linux.script({
+        "record": f"perf record -g workload web {ROUNDS}",
+        "records": "perf report --stats",
+        "interrupts": perf.PMU_INTERRUPTS,
+        "limit": "sysctl -n kernel.perf_event_max_sample_rate",
+    }), arch=host.machine.arch)
+    outputs = linux.outputs(boot(host, guest, endless(host, "rival.hog")), 1)
+    samples = int(re.search(r"SAMPLE events: +(\d+)", outputs["records"])[1])
+    print(samples, "samples, and a limit of", outputs["limit"])
+    assert perf.world_switches(outputs["record"]) >= 50
+    assert int(outputs["limit"]) >= 10_000
+    assert "THROTTLE" not in outputs["records"]
+    # They are the PMU's, and come at perf's 4 kHz while the guest runs.
+    due = 4000 * ROUNDS * perf.WEB.instructions / 1e9
+    assert int(outputs["interrupts"]) >= samples >= 0.95 * due
+
+
+@on_each_host
+def test_handlers_finish_and_abuse_takes_under_1_percent_from_a_busy_neighbour(host):
+    values = beside_a_hog(host, "grace")
+    assert values["preempted_handlers"] == 0
+    assert values["plain_share_ppm"] == pytest.approx(500_000, rel=0.05)
+    for abuse in ("endless", "repeated"):
+        assert values[f"{abuse}_share_ppm"] > 0.99 * values["plain_share_ppm"]
+
+
+@on_each_host
+def test_a_guest_can_neither_stretch_nor_repeat_the_grace(host):
+    """Against a neighbour that the scheduler would run at once, 3,000 times a second."""
+    eager = host._replace(cmdline=f"{host.cmdline} sched_ratelimit_us=0")
+    values = figures(boot(eager, endless(host, "switches=1000000 grace.endless"),
+                          bare_metal(host, "switches=5000 rival.waker")), 2, "rival")
+    assert 0.9 * LONGEST_GRACE_US < values["longest_wait_us"] < 1.7 * LONGEST_GRACE_US
+    assert values["waited_ppm"] < 10_000
+
+
+def test_a_real_time_scheduler_gives_no_grace():
+    rtds = Host(Machine(), xen.Variant.DEBUG, False, "sched=rtds")
+    assert beside_a_hog(rtds, "grace.honest")["preempted_handlers"] > SWITCHES / 20
