@@ -36,8 +36,6 @@ class Workload:
 
     def steps(self) -> dict[str, str]:
         return {
-            # Linux slows its own sampling if Xen happens to preempt its overflow handler.
-            "set-up": "sysctl -q kernel.perf_cpu_time_max_percent=0",
             "stat": f"perf stat -e instructions:u,cycles:u workload {self.name} {STAT_ROUNDS}",
             "interrupts before": PMU_INTERRUPTS,
             "record": f"{RECORD} workload {self.name}",

@@ -22,8 +22,7 @@ def refusal(command):
 @pytest.fixture(scope="module")
 def outputs():
     return assignment.run({
-        "start": f"{ASSIGN} --config; virsh start web; "
-                 "guest-run web sysctl -q kernel.perf_cpu_time_max_percent=0",
+        "start": f"{ASSIGN} --config; virsh start web",
         "stat": assignment.probe("web"),
 
         "before": SHOW,

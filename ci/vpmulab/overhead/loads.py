@@ -18,8 +18,6 @@ COMPUTE = "timed compute 100"
 SWITCH = f"timed switch {EXCHANGES}"
 
 STEPS = {
-    # Or Linux would sample less often where a sample is dear.
-    "set-up": "sysctl -q kernel.perf_cpu_time_max_percent=0",
     "compute": COMPUTE,
     "switch": SWITCH,
     "interrupts before": perf.PMU_INTERRUPTS,
