@@ -9,6 +9,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/json.h"
+#include "base/memory.h"
 #include "cli/program.h"
 #include "host/xen.h"
 
@@ -57,6 +59,15 @@ TEST(Memory, TooLittleForSymbolsIsSaidWithTheirFile) {
 TEST(Memory, TooLittleForARecordingIsSaidWithItsFile) {
   EXPECT_THAT(error_within(128 << 10, {"report", "-i", kRecording}),
               ::testing::ContainsRegex("not enough memory for a report of .*version-1.data"));
+}
+
+TEST(Memory, TooLittleToDestroyJsonIsAnErrorToo) {
+  const auto destroy = [] {
+    explain_fatal_lack_of_memory();
+    const Json large = Json::Array(1000, Json(1U));
+    largest_allocation = 1000;
+  };
+  EXPECT_EXIT(destroy(), ::testing::ExitedWithCode(1), "error: there is not enough memory");
 }
 
 }  // namespace

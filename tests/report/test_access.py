@@ -145,6 +145,12 @@ def test_a_token_file_as_people_save_it(tmp_path, form, mode):
         assert get(server.port, TRIAL)[0] == 400
 
 
+def test_a_short_token_gets_a_warning(tmp_path):
+    with serving(command(tmp_path, "--listen", "0", *token_file(tmp_path, b"secret")),
+                 stderr=subprocess.PIPE) as server:
+        assert "may be guessed" in server.process.stderr.readline()
+
+
 def failure(folder, *words):
     done = subprocess.run(command(folder, "--listen", "0", *words), input="", capture_output=True,
                           text=True, timeout=60)

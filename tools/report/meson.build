@@ -3,6 +3,7 @@
 vpmuctl_commands += ['report', 'serve']
 
 vpmuctl_sources += files(
+  '../base/memory.cpp',
   'access.cpp',
   'demangle.cpp',
   'elf_symbols.cpp',
