@@ -7,12 +7,12 @@ using namespace vpmu::arm;
 
 static_assert(sizeof(vpmu_policy) == 136 && sizeof(vpmu_arm_host) == 56);
 
-vpmu_status vpmu_arm_probe(const vpmu_arm_core* core, vpmu_arm_host* host) {
+[[gnu::cold]] vpmu_status vpmu_arm_probe(const vpmu_arm_core* core, vpmu_arm_host* host) {
   return probe(*core, *host);
 }
 
-vpmu_status vpmu_arm_cpu_start(vpmu_cpu* cpu, const vpmu_arm_core* core,
-                               const vpmu_arm_host* host) {
+[[gnu::cold]] vpmu_status vpmu_arm_cpu_start(vpmu_cpu* cpu, const vpmu_arm_core* core,
+                                             const vpmu_arm_host* host) {
   vpmu_arm_host here;
   if (probe(*core, here) != VPMU_OK || !same_pmu(here, *host)) {
     return VPMU_ERROR_MIXED_CORES;
@@ -56,8 +56,8 @@ void vpmu_arm_vcpu_set_events(vpmu_vcpu* vcpu, const vpmu_events* open) {
 
 bool vpmu_arm_vcpu_dormant(const vpmu_vcpu* vcpu) { return vcpu->dormant(); }
 
-vpmu_status vpmu_arm_vcpu_init(vpmu_vcpu* vcpu, const vpmu_arm_host* host,
-                               const vpmu_policy* policy) {
+[[gnu::cold]] vpmu_status vpmu_arm_vcpu_init(vpmu_vcpu* vcpu, const vpmu_arm_host* host,
+                                             const vpmu_policy* policy) {
   const vpmu_status status = vpmu_arm_check_policy(host, policy);
   if (status == VPMU_OK) {
     new (vcpu) vpmu_vcpu(*host, *policy, reinterpret_cast<Estimate*>(vcpu + 1));

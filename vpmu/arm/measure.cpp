@@ -13,7 +13,7 @@ vpmu_status vpmu_arm_check_event(const vpmu_arm_host* host, uint32_t event, uint
 }
 
 // Counter and clock are read in the same order at both ends, so that the cost of that cancels.
-uint64_t vpmu_cpu_measure_hz(vpmu_cpu* cpu, uint64_t ticks) {
+[[gnu::cold]] uint64_t vpmu_cpu_measure_hz(vpmu_cpu* cpu, uint64_t ticks) {
   Bank::load(kCycleCounter, cpu->config(0, bit(VPMU_MODE_HYPERVISOR)), 0);
   Bank::start(bit(kCycleCounter));
   const uint64_t began = Bank::now();

@@ -345,7 +345,7 @@ class Pmu : public InPlace {
     reselect_all();
   }
 
-  [[gnu::noinline]] void zero_counters(uint32_t value) {
+  [[gnu::noinline, gnu::cold]] void zero_counters(uint32_t value) {
     const Mask zeroed = ((value & pmcr::kP) != 0 ? ~bit(kCycleCounter) : 0) |
                         ((value & pmcr::kC) != 0 ? bit(kCycleCounter) : 0);
     counters().hold(zeroed);
@@ -362,7 +362,7 @@ class Pmu : public InPlace {
   }
 
   // PMCEID0 or PMCEID1, without the events that the policy denies.
-  [[gnu::noinline]] uint64_t listed_events(unsigned which) const {
+  [[gnu::noinline, gnu::cold]] uint64_t listed_events(unsigned which) const {
     uint64_t listed = host_->pmceid[which];
     for (unsigned place = 0; place < 64; ++place) {
       const unsigned number = (place < 32 ? 0 : event::kExtendedCommon) + 32 * which + place % 32;
