@@ -32,8 +32,8 @@ static struct pending_irq *pmu_ppi(struct vcpu *v)
 
 static s_time_t running_time(const struct vcpu *v, s_time_t now)
 {
-    return v->runstate.time[RUNSTATE_running] + now -
-           v->runstate.state_entry_time;
+    return (s_time_t)(v->runstate.time[RUNSTATE_running] + now -
+                      v->runstate.state_entry_time);
 }
 
 /* Whatever has stopped a vCPU may rely on its not running on, unlike a move. */
