@@ -50,7 +50,7 @@ TEST_F(PmuV2, HasNoneOfWhatV3Added) {
   EXPECT_EQ(read(kPmcr) & 0x7ff, 0x29);
   EXPECT_EQ(read(kPmuserenr), 1);
   EXPECT_EQ(read(kPmxevtyper), 0xf80000ff);
-  EXPECT_EQ(vpmu_arm_id_dfr0(&cpu_.host(), 0x02010555), 0x02010555);
+  EXPECT_EQ(vpmu_arm_id_dfr0(&cpu_.host(), 0x02010555), 0x02000555);  // Without trace.
 }
 
 TEST_F(PmuV2, TheCycleCounterWrapsAt32BitsWhateverIsWritten) {
