@@ -7,7 +7,7 @@ foreach name : ['assignment', 'breakpoint', 'control', 'domain', 'lookup', 'poli
   glue += files(port / 'glue' / name + '.c')
 endforeach
 run_command(empty_headers, meson.current_build_dir(), glue,
-  files(port / 'glue/private.h', port / 'include/vpmu.h'), check: true)
+  files(port / 'glue/private.h', port / 'glue/xsm.h', port / 'include/vpmu.h'), check: true)
 includes = [arm_includes, include_directories('..'), include_directories(port, is_system: true)]
 
 executable('fuzz-hypercall',

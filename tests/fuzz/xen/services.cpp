@@ -134,3 +134,9 @@ void domain_unpause_by_systemcontroller(domain* d) {
 // No scheduler runs here, so no vCPU is ever in a grace.
 extern "C" void vpmu_grace_finished(vcpu* /*v*/) { abort(); }
 extern "C" void vpmu_grace_cut_short(vcpu* /*v*/) { abort(); }
+
+int xsm_sysctl(xsm_default_t /*action*/, const xen_sysctl* /*op*/) { return ask_xsm(HOOK_SYSCTL); }
+
+int xsm_domctl(xsm_default_t /*action*/, domain* /*d*/, xen_domctl* /*op*/) {
+  return ask_xsm(HOOK_DOMCTL);
+}

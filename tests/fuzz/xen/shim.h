@@ -246,8 +246,18 @@ enum {
   XEN_DOMCTL_setvcpucontext
 };
 int ask_xsm(unsigned hook);
-#define xsm_sysctl(...) ask_xsm(HOOK_SYSCTL)
-#define xsm_domctl(...) ask_xsm(HOOK_DOMCTL)
+#define CONFIG_XSM 1
+typedef enum { XSM_PRIV, XSM_OTHER } xsm_default_t;
+enum { XEN_SYSCTL_perfc_op };
+struct xen_sysctl {
+  uint32_t cmd;
+};
+struct xen_domctl {
+  uint32_t cmd;
+  uint16_t domain;
+};
+int xsm_sysctl(xsm_default_t action, const struct xen_sysctl* op);
+int xsm_domctl(xsm_default_t action, struct domain* d, struct xen_domctl* op);
 #define xsm_getdomaininfo(...) ask_xsm(HOOK_DOMAIN_INFO)
 #define xsm_profile(...) ask_xsm(HOOK_PROFILE)
 
