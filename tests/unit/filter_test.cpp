@@ -56,6 +56,14 @@ TEST(EventSets, ArmsRecommendedNumbersAreKnownOnlyOnItsOwnCores) {
   EXPECT_FALSE(OpenEvents(kAnotherMakers, {}).has(kFirstRecommended));
 }
 
+TEST(EventSets, AMakersOwnNumberIsOpenOnlyOnTheCoreWhereItIsKnown) {
+  constexpr uint32_t kCortexA53 = 0x410fd034;
+  constexpr unsigned kPrefetchedLines = 0xc2;
+  EXPECT_TRUE(OpenEvents(kCortexA53, {}).has(kPrefetchedLines));
+  EXPECT_FALSE(OpenEvents(kCortexA57, {}).has(kPrefetchedLines));
+  EXPECT_FALSE(OpenEvents(kCortexA53 + (1U << 24), {}).has(kPrefetchedLines));
+}
+
 TEST(EventSets, EachHoldsTheOneBefore) {
   const OpenEvents basic(kNeoverseN1, filter_of(VPMU_FILTER_DENY, VPMU_EVENTS_BASIC));
   const OpenEvents core(kNeoverseN1, filter_of(VPMU_FILTER_DENY, VPMU_EVENTS_CORE));

@@ -54,6 +54,20 @@ constexpr uint16_t kPartsWithOwnLevel2[] = {
   0xd0c, 0xd49, 0xd8e,                // Neoverse N1 to N3
   0xd40, 0xd4f, 0xd84,                // Neoverse V1 to V3
 };
+
+// Other numbers that are known to count a core's own level 1 caches and TLBs. Linux uses them for
+// perf's cache events.
+struct OwnEvents {
+  uint8_t implementer;
+  Range parts;
+  Range events;
+};
+constexpr OwnEvents kMakersOwn[] = {
+  {0x41, {0xd03, 0xd04}, {0xc2, 0xc2}},                                        // Cortex-A53, A35
+  {0x42, {0x516, 0x516}, {0x40, 0x43}}, {0x42, {0x516, 0x516}, {0x4c, 0x4f}},  // Vulcan
+  {0x43, {0x0a1, 0x0af}, {0x40, 0x43}}, {0x43, {0x0a1, 0x0af}, {0x4c, 0x4f}},  // ThunderX, X2
+  {0x43, {0x0a1, 0x0a3}, {0xe9, 0xed}},
+};
 // clang-format on
 
 constexpr Field kMidrImplementer{31, 24};
@@ -68,12 +82,16 @@ constexpr bool has_own_level2(uint32_t midr) {
   return listed;
 }
 
+void add(vpmu_events& events, const Range& range) {
+  for (unsigned number = range.first; number <= range.last; ++number) {
+    events.words[number / 32] |= bit(number % 32);
+  }
+}
+
 template <size_t N>
 void add(vpmu_events& events, const Range (&ranges)[N]) {
   for (const Range& range : ranges) {
-    for (unsigned number = range.first; number <= range.last; ++number) {
-      events.words[number / 32] |= bit(number % 32);
-    }
+    add(events, range);
   }
 }
 
@@ -86,6 +104,13 @@ void fill_set(uint32_t midr, uint32_t set, vpmu_events& events) {
     return;
   }
   add(events, kCommonCore);
+  for (const OwnEvents& own : kMakersOwn) {
+    const unsigned part = kMidrPart.get(midr);
+    if (own.implementer == kMidrImplementer.get(midr) && own.parts.first <= part &&
+        part <= own.parts.last) {
+      add(events, own.events);
+    }
+  }
   if (kMidrImplementer.get(midr) == kArmLimited) {
     add(events, kRecommendedCore);
     if (has_own_level2(midr)) {
