@@ -70,6 +70,20 @@ def test_a_breakpoint_is_exact_and_leaves_the_guest_runnable_whenever_cont_comes
     assert guest.run("interrupt.freezes").passed == {"interrupt.freezes"}
 
 
+def test_a_breakpoint_is_its_owners_until_it_is_cleared_or_lapses(guest):
+    arguments = {"event": INSTRUCTIONS, "modes": ALL_MODES, "after": 1}
+    guest.qmp("vpmu-break-set", **arguments, owner=1)
+    guest.qmp("cont")
+    until(lambda: guest.qmp("query-vpmu-break", owner=1)["state"] == "hit")
+    with pytest.raises(QmpError, match="a breakpoint already"):
+        guest.qmp("vpmu-break-set", **arguments, owner=2)
+    assert guest.qmp("query-vpmu-break", owner=2, clear=True)["state"] == "none"
+    assert guest.qmp("query-vpmu-break", clear=True)["state"] == "hit"
+    assert guest.qmp("query-vpmu-break", owner=1)["state"] == "hit"
+    until(lambda: guest.qmp("query-vpmu-break")["state"] == "none")
+    guest.qmp("cont")
+
+
 def test_a_guest_that_resets_its_cpu_stops_its_counters_and_invents_no_events(tmp_path):
     run(PPC32.tool("gcc"), "-c", Path(__file__).with_name("reset_cpu.S"), "-o", tmp_path / "o")
     run(PPC32.tool("objcopy"), "-O", "binary", tmp_path / "o", tmp_path / "bios")

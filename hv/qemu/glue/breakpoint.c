@@ -10,8 +10,11 @@
 #include "system/runstate.h"
 #include "private.h"
 
+#define OWNERS_LEASE_MS 5000
+
 static struct {
     VpmuBreakState state;
+    uint32_t owner; /* 0 for none. */
     uint32_t event;
     uint32_t modes;
     uint64_t after;
@@ -59,6 +62,7 @@ static void clear(void)
         stop_alarm();
     }
     breakpoint.state = VPMU_BREAK_STATE_NONE;
+    breakpoint.owner = 0;
     breakpoint.counted = 0;
 }
 
@@ -71,11 +75,12 @@ static void lapse(void *opaque)
 static void renew_lease(void)
 {
     timer_mod(breakpoint.lease,
-              qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + VPMU_LEASE_MS);
+              qemu_clock_get_ms(QEMU_CLOCK_REALTIME) +
+                  (breakpoint.owner ? OWNERS_LEASE_MS : VPMU_LEASE_MS));
 }
 
 void qmp_vpmu_break_set(uint32_t event, uint32_t modes, uint64_t after,
-                        Error **errp)
+                        bool has_owner, uint32_t owner, Error **errp)
 {
     VPMU_PAUSE_OR_RETURN(errp);
     if (!vpmu_check(vpmu_bank_check_event(event, modes), errp)) {
@@ -85,9 +90,13 @@ void qmp_vpmu_break_set(uint32_t event, uint32_t modes, uint64_t after,
         error_setg(errp, "vpmu: after must be from 1 to 2^63 - 1");
         return;
     }
-    if (breakpoint.state == VPMU_BREAK_STATE_ARMED) {
+    if (has_owner && !owner) {
+        error_setg(errp, "vpmu: owner must not be 0");
+        return;
+    }
+    if (breakpoint.state == VPMU_BREAK_STATE_ARMED || breakpoint.owner) {
         error_set(errp, ERROR_CLASS_DEVICE_NOT_ACTIVE,
-                  "vpmu: a breakpoint is already armed");
+                  "vpmu: there is a breakpoint already");
         return;
     }
     if (!breakpoint.lease) {
@@ -95,6 +104,7 @@ void qmp_vpmu_break_set(uint32_t event, uint32_t modes, uint64_t after,
     }
     clear();
     breakpoint.state = VPMU_BREAK_STATE_ARMED;
+    breakpoint.owner = owner;
     breakpoint.event = event;
     breakpoint.modes = modes;
     breakpoint.after = after;
@@ -102,7 +112,8 @@ void qmp_vpmu_break_set(uint32_t event, uint32_t modes, uint64_t after,
     renew_lease();
 }
 
-VpmuBreak *qmp_query_vpmu_break(bool has_clear, bool then_clear, Error **errp)
+VpmuBreak *qmp_query_vpmu_break(bool has_clear, bool then_clear, bool has_owner,
+                                uint32_t owner, Error **errp)
 {
     VpmuBreak *result;
 
@@ -113,13 +124,15 @@ VpmuBreak *qmp_query_vpmu_break(bool has_clear, bool then_clear, Error **errp)
         stop_alarm();
         start_alarm();
     }
-    if (breakpoint.state != VPMU_BREAK_STATE_NONE) {
-        renew_lease();
+    result = g_new0(VpmuBreak, 1);
+    if (!owner || owner == breakpoint.owner) {
+        *result = (VpmuBreak){ breakpoint.state, breakpoint.counted };
     }
-    result = g_new(VpmuBreak, 1);
-    *result = (VpmuBreak){ breakpoint.state, breakpoint.counted };
-    if (then_clear) {
+    if (owner == breakpoint.owner && then_clear) {
         clear();
+    } else if (owner == breakpoint.owner &&
+               breakpoint.state != VPMU_BREAK_STATE_NONE) {
+        renew_lease();
     }
     return result;
 }

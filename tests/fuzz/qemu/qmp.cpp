@@ -196,17 +196,33 @@ class Session {
     const uint32_t event = some_event();
     const uint32_t modes = some_modes();
     const uint64_t after = in_.number();
-    qmp_vpmu_break_set(event, modes, after, &error_);
-    after_ = error_ == nullptr ? after : after_;
+    const uint32_t owner = in_.below(3);
+    const bool taken = owner_ != 0 && break_state() != VPMU_BREAK_STATE_NONE;
+    qmp_vpmu_break_set(event, modes, after, owner != 0, owner, &error_);
+    if (error_ == nullptr) {
+      require(!taken, "a breakpoint that has an owner is not replaced, even once it is hit");
+      after_ = after;
+      owner_ = owner;
+    }
+  }
+
+  static VpmuBreakState break_state() {
+    return owned(qmp_query_vpmu_break(false, false, false, 0, &error_abort), qapi_free_VpmuBreak)
+        ->state;
   }
 
   void query_break() {
     const bool clear = in_.rarely();
-    const auto result = answer(qmp_query_vpmu_break(clear, clear, &error_), qapi_free_VpmuBreak);
+    const uint32_t owner = in_.flag() ? owner_ : in_.below(3);
+    const VpmuBreakState before = owner_ != 0 ? break_state() : VPMU_BREAK_STATE_NONE;
+    const auto result =
+        answer(qmp_query_vpmu_break(clear, clear, owner != 0, owner, &error_), qapi_free_VpmuBreak);
     if (result && result->state != VPMU_BREAK_STATE_NONE) {
       require((result->state == VPMU_BREAK_STATE_HIT) == (result->counted >= after_),
               "a breakpoint is hit when its events have passed, and not before");
     }
+    require(owner_ == 0 || owner == owner_ || break_state() == before,
+            "only its owner clears a breakpoint");
   }
 
   // No command, but a migration stream brings the same arguments by another road.
@@ -232,6 +248,7 @@ class Session {
   Error* error_ = nullptr;
   uint64_t token_ = 0;
   uint64_t after_ = 0;
+  uint32_t owner_ = 0;
 };
 
 }  // namespace
