@@ -172,6 +172,12 @@ struct xen_vpmu_domain {
     /* Only ever an output.  A 32-bit guest is trapped whatever was assigned. */
     uint32_t mode;
     uint32_t flags; /* XEN_VPMU_DOMAIN_*; only ever an output. */
+    /*
+     * An output too: the bits that the filter kept out of PMCEID0 and PMCEID1
+     * when the domain was created.  Linux reads those once, as it boots.  The
+     * words are for the events from 0, 0x20, 0x4000 and 0x4020.
+     */
+    uint32_t hidden_at_boot[4];
 };
 
 /*
@@ -352,15 +358,24 @@ struct xen_vpmu_usage {
 
 /*
  * Pause a domain, as XEN_DOMCTL_pausedomain does, once its vCPUs have caused a
- * number of events.  A breakpoint that is not read for XEN_VPMU_LEASE_SECONDS
- * lapses.  None of these needs an assignment or the sampler.
+ * number of events.  None of these needs an assignment or the sampler.
  *
- *   set:   IN ref, event, modes, after.  -EBUSY if the domain has one armed;
- *          -ENOSPC if the guest holds every counter that could serve; -ENOENT
- *          if the CPU lacks the event; -EDEADLK for the caller's own domain.
- *   get:   IN ref; OUT the rest.
+ *   set:   IN ref, event, modes, after, flags.  -EBUSY if the domain has one
+ *          that is armed or has an owner; -ENOSPC if the guest holds every
+ *          counter that could serve; -ENOENT if the CPU lacks the event;
+ *          -EDEADLK for the caller's own domain.
+ *   get:   IN ref, flags; OUT the rest.
  *   clear: IN ref, flags; OUT the rest, as it was before.
+ *
+ * With XEN_VPMU_BREAK_OWNED, each also takes `owner`, a number other than 0
+ * that the caller chooses.  To a caller that gives another number the state is
+ * NONE, and a clear without the right one does nothing.  A breakpoint that its
+ * owner has not read for XEN_VPMU_BREAK_LEASE_SECONDS lapses, and undoes the
+ * pause of its hit.  One without an owner lapses after XEN_VPMU_LEASE_SECONDS,
+ * unless it was hit.
  */
+#define XEN_VPMU_BREAK_LEASE_SECONDS 5
+
 #define XEN_VPMU_break_set   17
 #define XEN_VPMU_break_get   18
 #define XEN_VPMU_break_clear 19
@@ -372,6 +387,7 @@ struct xen_vpmu_usage {
 
 /* For clear: undo the pause of a hit, as the toolstack now holds its own. */
 #define XEN_VPMU_BREAK_UNPAUSE (1U << 0)
+#define XEN_VPMU_BREAK_OWNED   (1U << 1)
 
 struct xen_vpmu_break {
     struct xen_vpmu_domain_ref ref;
@@ -381,6 +397,8 @@ struct xen_vpmu_break {
     uint32_t modes; /* The bits of VPMU_MODE_KERNEL and VPMU_MODE_USER. */
     uint32_t state; /* XEN_VPMU_BREAK_NONE to _DISPLACED */
     uint32_t flags;
+    uint32_t owner;
+    uint32_t pauses; /* OUT: how often the domain is paused, a hit included. */
 };
 
 struct xen_vpmu_op {

@@ -12,13 +12,46 @@
 #define PARTS 256
 
 /* Called with the lock held. */
-static bool armed(struct domain_watch *watch)
+static bool armed(const struct domain_watch *watch)
 {
-    if ( watch->breakpoint.state == XEN_VPMU_BREAK_ARMED &&
-         NOW() > watch->breakpoint.expires )
-        watch->breakpoint.state = XEN_VPMU_BREAK_NONE;
-
     return watch->breakpoint.state == XEN_VPMU_BREAK_ARMED;
+}
+
+static void lease_ended(void *data)
+{
+    struct domain *d = data;
+    struct domain_watch *watch = d->arch.watch;
+    bool unpause = false;
+
+    spin_lock_irq(&watch->lock);
+
+    /* It may have been renewed since the timer fired. */
+    if ( NOW() >= watch->breakpoint.expires &&
+         (watch->breakpoint.owner || armed(watch)) )
+    {
+        unpause = watch->breakpoint.state == XEN_VPMU_BREAK_HIT;
+        watch->breakpoint.state = XEN_VPMU_BREAK_NONE;
+    }
+
+    spin_unlock_irq(&watch->lock);
+
+    if ( unpause )
+        domain_unpause_by_systemcontroller(d);
+}
+
+/* Called with the lock held. */
+static void renew_lease(struct domain_watch *watch)
+{
+    watch->breakpoint.expires =
+        NOW() + SECONDS(watch->breakpoint.owner ? XEN_VPMU_BREAK_LEASE_SECONDS
+                                                : XEN_VPMU_LEASE_SECONDS);
+    set_timer(&watch->breakpoint.lease, watch->breakpoint.expires);
+}
+
+void vpmu_break_init(struct domain *d)
+{
+    init_timer(&d->arch.watch->breakpoint.lease, lease_ended, d,
+               smp_processor_id());
 }
 
 bool vpmu_break_begin(struct domain *d)
@@ -50,25 +83,23 @@ void vpmu_break_end(struct domain *d)
     struct domain_watch *watch = d->arch.watch;
     uint64_t counted;
     bool whole = vpmu_alarm_stop(this_cpu(vpmu_cpu), &counted);
-    bool hit = false;
 
     spin_lock(&watch->lock);
 
     watch->breakpoint.counted += counted;
-    if ( armed(watch) )
+    if ( armed(watch) && watch->breakpoint.counted >= watch->breakpoint.after )
     {
-        hit = watch->breakpoint.counted >= watch->breakpoint.after;
-        if ( hit )
-            watch->breakpoint.state = XEN_VPMU_BREAK_HIT;
-        else if ( !whole )
-            watch->breakpoint.state = XEN_VPMU_BREAK_DISPLACED;
+        /*
+         * Under the lock, so that whoever sees the hit can undo its pause.  It
+         * fails only if the domain is paused 255 times over.
+         */
+        watch->breakpoint.state = XEN_VPMU_BREAK_HIT;
+        domain_pause_by_systemcontroller_nosync(d);
     }
+    else if ( armed(watch) && !whole )
+        watch->breakpoint.state = XEN_VPMU_BREAK_DISPLACED;
 
     spin_unlock(&watch->lock);
-
-    /* It fails only if the domain is paused 255 times over. */
-    if ( hit )
-        domain_pause_by_systemcontroller_nosync(d);
 }
 
 static bool leaves_room(struct domain *d, uint32_t event)
@@ -87,12 +118,13 @@ static bool leaves_room(struct domain *d, uint32_t event)
     return room;
 }
 
-static int set_break(struct domain *d, const struct xen_vpmu_break *arg)
+static int set_break(struct domain *d, const struct xen_vpmu_break *arg,
+                     uint32_t owner)
 {
     struct domain_watch *watch = d->arch.watch;
     int rc;
 
-    if ( !arg->after || (int64_t)arg->after < 0 || arg->flags ||
+    if ( !arg->after || (int64_t)arg->after < 0 ||
          (arg->modes & BIT(VPMU_MODE_HYPERVISOR, U)) )
         return -EINVAL;
 
@@ -104,7 +136,10 @@ static int set_break(struct domain *d, const struct xen_vpmu_break *arg)
         return -EDEADLK;
 
     spin_lock_irq(&watch->lock);
-    rc = armed(watch) ? -EBUSY : 0;
+    if ( watch->breakpoint.owner
+             ? watch->breakpoint.state != XEN_VPMU_BREAK_NONE
+             : armed(watch) )
+        rc = -EBUSY;
     spin_unlock_irq(&watch->lock);
 
     if ( rc || !leaves_room(d, arg->event) )
@@ -116,11 +151,12 @@ static int set_break(struct domain *d, const struct xen_vpmu_break *arg)
     spin_lock_irq(&watch->lock);
     watch->breakpoint.after = arg->after;
     watch->breakpoint.counted = 0;
-    watch->breakpoint.expires = NOW() + SECONDS(XEN_VPMU_LEASE_SECONDS);
+    watch->breakpoint.owner = owner;
     watch->breakpoint.event = arg->event;
     watch->breakpoint.modes = arg->modes;
     watch->breakpoint.state = XEN_VPMU_BREAK_ARMED;
     d->arch.may_break = true;
+    renew_lease(watch);
     spin_unlock_irq(&watch->lock);
 
     vpmu_watch_sync(NULL);
@@ -128,54 +164,60 @@ static int set_break(struct domain *d, const struct xen_vpmu_break *arg)
     return 0;
 }
 
-static int read_break(struct domain *d, struct xen_vpmu_break *arg, bool clear)
+static void read_break(struct domain *d, struct xen_vpmu_break *arg,
+                       uint32_t owner, bool clear)
 {
     struct domain_watch *watch = d->arch.watch;
-
-    if ( arg->flags & ~(clear ? XEN_VPMU_BREAK_UNPAUSE : 0) )
-        return -EINVAL;
+    bool mine;
 
     vpmu_watch_sync(d);
 
     spin_lock_irq(&watch->lock);
-    if ( armed(watch) )
-        watch->breakpoint.expires = NOW() + SECONDS(XEN_VPMU_LEASE_SECONDS);
     arg->after = watch->breakpoint.after;
     arg->counted = watch->breakpoint.counted;
     arg->event = watch->breakpoint.event;
     arg->modes = watch->breakpoint.modes;
-    arg->state = watch->breakpoint.state;
-    if ( clear )
+    arg->pauses = d->controller_pause_count;
+    mine = owner == watch->breakpoint.owner;
+    arg->state = mine || !owner ? watch->breakpoint.state : XEN_VPMU_BREAK_NONE;
+    if ( mine && clear )
         watch->breakpoint.state = XEN_VPMU_BREAK_NONE;
+    else if ( mine && arg->state != XEN_VPMU_BREAK_NONE )
+        renew_lease(watch);
     spin_unlock_irq(&watch->lock);
 
-    if ( !clear )
-        return 0;
+    if ( clear )
+        vpmu_watch_sync(NULL);
 
-    /* This also waits for a CPU that has seen the hit to pause the domain. */
-    vpmu_watch_sync(NULL);
-
-    if ( arg->state == XEN_VPMU_BREAK_HIT && arg->flags )
+    if ( mine && arg->state == XEN_VPMU_BREAK_HIT &&
+         (arg->flags & XEN_VPMU_BREAK_UNPAUSE) )
         domain_unpause_by_systemcontroller(d);
-
-    return 0;
 }
 
 int vpmu_break_command(unsigned int cmd, struct xen_vpmu_break *arg)
 {
+    bool clear = cmd == XEN_VPMU_break_clear;
+    bool owned = arg->flags & XEN_VPMU_BREAK_OWNED;
+    uint32_t owner = owned ? arg->owner : 0;
     /* Whoever may set a breakpoint must be able to remove it. */
     unsigned int domctl = arg->flags & XEN_VPMU_BREAK_UNPAUSE
                               ? XEN_DOMCTL_unpausedomain
                               : XEN_DOMCTL_pausedomain;
     struct domain *d = vpmu_lock_domain(&arg->ref, domctl);
-    int rc;
+    int rc = 0;
 
     if ( IS_ERR(d) )
         return (int)PTR_ERR(d);
 
-    rc = cmd == XEN_VPMU_break_set
-             ? set_break(d, arg)
-             : read_break(d, arg, cmd == XEN_VPMU_break_clear);
+    if ( (owned && !owner) ||
+         (arg->flags &
+          ~(XEN_VPMU_BREAK_OWNED | (clear ? XEN_VPMU_BREAK_UNPAUSE : 0))) )
+        rc = -EINVAL;
+    else if ( cmd == XEN_VPMU_break_set )
+        rc = set_break(d, arg, owner);
+    else
+        read_break(d, arg, owner, clear);
+
     rcu_unlock_domain(d);
 
     return rc;

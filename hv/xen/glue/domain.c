@@ -11,6 +11,7 @@ int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy,
                        const struct vpmu_filter *filter, bool direct)
 {
     struct domain_vpmu *vpmu = xzalloc(struct domain_vpmu);
+    unsigned int i;
 
     if ( !vpmu )
         return -ENOMEM;
@@ -30,6 +31,10 @@ int vpmu_domain_enable(struct domain *d, const struct vpmu_policy *policy,
 
     if ( vpmu_arm_open_events(vpmu_host, &vpmu->filter, &vpmu->open) )
         ASSERT_UNREACHABLE();
+
+    for ( i = 0; i < ARRAY_SIZE(vpmu->hidden_at_boot); i++ )
+        vpmu->hidden_at_boot[i] =
+            ~vpmu->open.words[(i < 2 ? 0 : 0x4000 / 32) + i % 2];
 
     d->arch.vpmu = vpmu;
 
@@ -71,6 +76,9 @@ int vpmu_domain_create(struct domain *d,
 
 void vpmu_domain_destroy(struct domain *d)
 {
+    if ( d->arch.watch )
+        kill_timer(&d->arch.watch->breakpoint.lease);
+
     XFREE(d->arch.vpmu);
     XFREE(d->arch.watch);
 }

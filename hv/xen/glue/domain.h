@@ -10,7 +10,8 @@ struct domain_vpmu {
     bool released;
     bool direct; /* As it was assigned; see vpmu_is_direct(). */
     struct vpmu_filter filter;
-    struct vpmu_events open; /* What the filter leaves. */
+    struct vpmu_events open;    /* What the filter leaves. */
+    uint32_t hidden_at_boot[4]; /* As in struct xen_vpmu_domain. */
 };
 
 /* What the host measures of a domain, whether or not that has a PMU. */
@@ -21,7 +22,9 @@ struct domain_watch {
     struct {
         uint64_t after, counted;
         s_time_t expires;
+        struct timer lease;
         uint32_t event, modes;
+        uint32_t owner;     /* 0 for none. */
         unsigned int state; /* XEN_VPMU_BREAK_* */
     } breakpoint;
 };
@@ -100,6 +103,7 @@ int vpmu_errno(enum vpmu_status status);
 
 /* breakpoint.c */
 
+void vpmu_break_init(struct domain *d);
 int vpmu_break_command(unsigned int cmd, struct xen_vpmu_break *arg);
 
 /* Returns whether it has started this CPU's alarm, which then needs ending. */

@@ -135,6 +135,8 @@ static int next_domain(struct xen_vpmu_domain *arg, struct vpmu_filter *filter)
         arg->state =
             vpmu->released ? XEN_VPMU_STATE_RELEASED : XEN_VPMU_STATE_ACTIVE;
         memcpy(&arg->policy, &vpmu->policy, sizeof(arg->policy));
+        memcpy(arg->hidden_at_boot, vpmu->hidden_at_boot,
+               sizeof(arg->hidden_at_boot));
         if ( vpmu_is_direct(d) )
             arg->mode = XEN_VPMU_MODE_DIRECT;
     }

@@ -26,6 +26,7 @@ int vpmu_watch_create(struct domain *d)
     watch->serial = atomic_inc_return(&last_serial);
     spin_lock_init(&watch->lock);
     d->arch.watch = watch;
+    vpmu_break_init(d);
 
     return 0;
 }

@@ -6,6 +6,10 @@
 #include "xen/host.h"
 #include "xen/requests.h"
 
+extern "C" {
+#include <glue/private.h>
+}
+
 namespace fuzz {
 namespace {
 
@@ -34,8 +38,10 @@ class Session {
   void step() {
     const unsigned step = in_.below(16);
     host_.enter(in_.below(NR_CPUS));
-    if (step < 9) {
+    if (step < 8) {
       try_request();
+    } else if (step == 8) {
+      try_filter_request();
     } else if (step < 14) {
       run_guest();
     } else if (step == 14) {
@@ -51,6 +57,10 @@ class Session {
     host_.heap.unmap_all();
     host_.sleep((XEN_VPMU_LEASE_SECONDS + 1) * kClockHz);
     require(!host_.heap.has_pages(), "rings are freed once they have no owner and no mapping");
+    for (uint16_t id = 0; id < kDomainIds; ++id) {
+      require(host_.find(id)->controller_pause_count == 0 || may_stay_paused_,
+              "a breakpoint whose owner has gone leaves no pause behind");
+    }
   }
 
  private:
@@ -189,6 +199,42 @@ class Session {
     require(!before || observe() == before, "a command that fails changes nothing");
   }
 
+  void try_filter_request() {
+    xen_vpmu_filter_op whole = some_filter_request(in_);
+    host_.switch_to(some_vcpu(0));
+    const xen_vpmu_filter_op request = whole;
+    const std::string before = observe();
+    const size_t size = in_.rarely() ? sizeof whole.op : sizeof whole;
+    if (call({&whole, size, true}) != 0) {
+      require(bytes_of(whole) == bytes_of(request) && observe() == before,
+              "a command with a filter that fails changes nothing");
+      return;
+    }
+    const uint32_t command = whole.op.cmd & ~XEN_VPMU_WITH_FILTER;
+    if (command == XEN_VPMU_set_domain || command == XEN_VPMU_set_assignment) {
+      whole.filter = {};
+      whole.op.cmd =
+          XEN_VPMU_WITH_FILTER |
+          (command == XEN_VPMU_set_domain ? XEN_VPMU_next_domain : XEN_VPMU_get_assignment);
+      require(call({&whole, sizeof whole, true}) == 0 &&
+                  bytes_of(whole.filter) == bytes_of(request.filter),
+              "a filter reads back");
+    }
+  }
+
+  void check_break(const xen_vpmu_op& op) {
+    const xen_vpmu_break& answer = op.u.breakpoint;
+    const bool owned = (answer.flags & XEN_VPMU_BREAK_OWNED) != 0;
+    const auto& own = host_.find(answer.ref.domid)->arch.watch->breakpoint;
+    require(!owned || own.owner == answer.owner || answer.state == XEN_VPMU_BREAK_NONE,
+            "an owner learns only of its own breakpoint");
+    may_stay_paused_ |= op.cmd == XEN_VPMU_break_set
+                            ? !owned
+                            : op.cmd == XEN_VPMU_break_clear &&
+                                  answer.state == XEN_VPMU_BREAK_HIT &&
+                                  (answer.flags & XEN_VPMU_BREAK_UNPAUSE) == 0;
+  }
+
   // Any page of it. The header is writable, so Xen may trust nothing there.
   void map_ring(const xen_vpmu_sampler_ring& ring) {
     if (in_.flag()) {
@@ -207,6 +253,8 @@ class Session {
       token_ = op.u.sampler.token;
     } else if (op.cmd == XEN_VPMU_sampler_stop || op.cmd == XEN_VPMU_sampler_release) {
       require(request.u.sampler.token == token_, "only its owner ends the sampler");
+    } else if (op.cmd >= XEN_VPMU_break_set && op.cmd <= XEN_VPMU_break_clear) {
+      check_break(op);
     } else if (op.cmd == XEN_VPMU_sampler_ring) {
       map_ring(op.u.sampler_ring);
     } else if (op.cmd == XEN_VPMU_set_assignment || op.cmd == XEN_VPMU_set_direct_assignment) {
@@ -225,6 +273,7 @@ class Session {
   Input& in_;
   XenHost host_;
   uint64_t token_ = 0;
+  bool may_stay_paused_ = false;  // A hit has no owner, or its owner has kept the pause.
 };
 
 }  // namespace

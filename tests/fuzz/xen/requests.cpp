@@ -62,6 +62,7 @@ void fill_arguments(Input& in, xen_vpmu_op& op, uint64_t token) {
   switch (op.cmd) {
     case XEN_VPMU_set_assignment ... XEN_VPMU_next_assignment:
     case XEN_VPMU_set_direct_assignment:
+    case XEN_VPMU_withdraw_assignment:
       some_uuid(in, op.u.assignment.uuid);
       op.u.assignment.policy = some_policy(in);
       break;
@@ -93,7 +94,9 @@ void fill_arguments(Input& in, xen_vpmu_op& op, uint64_t token) {
       [[fallthrough]];
     case XEN_VPMU_break_get ... XEN_VPMU_break_clear:
       op.u.breakpoint.ref = some_domain(in);
-      op.u.breakpoint.flags = in.mostly(op.cmd == XEN_VPMU_break_clear ? in.below(2) : 0);
+      op.u.breakpoint.owner = in.below(3);
+      op.u.breakpoint.flags = in.mostly((op.cmd == XEN_VPMU_break_clear ? in.below(2) : 0) |
+                                        (op.u.breakpoint.owner != 0 ? XEN_VPMU_BREAK_OWNED : 0));
       break;
     default:
       break;
@@ -105,6 +108,25 @@ void fill_arguments(Input& in, xen_vpmu_op& op, uint64_t token) {
 void some_uuid(Input& in, uint8_t* uuid) { uuid[0] = (1 + in.below(4)) % 4; }
 
 xen_vpmu_op op_of(uint32_t command) { return {XEN_VPMU_VERSION, command, {.pad = {}}}; }
+
+xen_vpmu_filter_op some_filter_request(Input& in) {
+  xen_vpmu_filter_op whole{op_of(in.mostly(in.one_of({XEN_VPMU_set_domain, XEN_VPMU_set_assignment,
+                                                      XEN_VPMU_next_assignment,
+                                                      static_cast<int>(XEN_VPMU_resolve_filter)}))),
+                           {}};
+  whole.filter.kind = in.mostly(in.below(2));
+  whole.filter.set = in.mostly(in.below(3));
+  fill_arguments(in, whole.op, 0);
+  whole.op.cmd |= XEN_VPMU_WITH_FILTER;
+  xen_vpmu_policy& policy = whole.op.cmd == (XEN_VPMU_set_domain | XEN_VPMU_WITH_FILTER)
+                                ? whole.op.u.domain.policy
+                                : whole.op.u.assignment.policy;
+  policy.filter = policy.nr_events = in.mostly(0);
+  while (in.flag()) {
+    whole.filter.listed[in.below(in.one_of({8, XEN_VPMU_EVENT_WORDS}))] = in.any<uint32_t>();
+  }
+  return whole;
+}
 
 xen_vpmu_op some_request(Input& in, uint64_t token) {
   xen_vpmu_op op = op_of(in.mostly(in.below(XEN_VPMU_set_direct_assignment + 4)));

@@ -13,6 +13,8 @@ void some_uuid(Input& in, uint8_t* uuid);
 
 xen_vpmu_op op_of(uint32_t command);
 
+xen_vpmu_filter_op some_filter_request(Input& in);
+
 // `token` is the latest that the sampler gave out.
 xen_vpmu_op some_request(Input& in, uint64_t token);
 
