@@ -31,6 +31,7 @@ vpmuctl_sources = files(
   'host/xen.cpp',
   'host/xen_op.cpp',
   'policy/arm_events.cpp',
+  'policy/edit.cpp',
   'policy/events.cpp',
   'policy/metadata.cpp',
   'policy/policy.cpp',

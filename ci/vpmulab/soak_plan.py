@@ -28,7 +28,7 @@ class Policy:
         return Policy(policy["counters"], policy["physical"], tuple(denied), policy["max_irq_rate"])
 
     def options(self) -> list[str]:
-        return [f"--counters={self.counters}", f"--physical={self.physical}",
+        return ["--replace", f"--counters={self.counters}", f"--physical={self.physical}",
                 f"--max-irq-rate={self.rate}", *(f"--deny={event:#x}" for event in self.denied)]
 
 

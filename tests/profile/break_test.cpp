@@ -14,6 +14,7 @@ class Break : public MeasuringTest {
       if (op.cmd == cmd) {
         xen_.guests.at(id).breakpoint.state = state;
         xen_.guests.at(id).breakpoint.counted = 1'000'042;
+        xen_.guests.at(id).breakpoint.pauses = 1 + toolstack_pauses_;
       }
       return 0;
     };
@@ -28,6 +29,8 @@ class Break : public MeasuringTest {
     virDomainGetState(domain.get(), &state, nullptr, 0);
     return state;
   }
+
+  unsigned toolstack_pauses_ = 1;
 };
 
 TEST_F(Break, HandsThePauseToLibvirt) {
@@ -46,9 +49,42 @@ TEST_F(Break, HandsThePauseToLibvirt) {
 // As after `virsh suspend` and `xl unpause`.  libvirt's own suspend would then do nothing.
 TEST_F(Break, KeepsXensPauseIfLibvirtBelievesTheDomainPaused) {
   ASSERT_EQ(virDomainSuspend(lookup("web").get()), 0);
+  toolstack_pauses_ = 0;
   becomes(web_, XEN_VPMU_BREAK_HIT);
   EXPECT_THAT(ok({"break", "web", "--after", "1M"}).out, HasSubstr("virsh resume"));
   EXPECT_FALSE(guest("web").unpaused);
+}
+
+// Or the operator's `virsh resume` would undo only one of two pauses.
+TEST_F(Break, GivesUpXensPauseIfAnotherSuspendedTheDomainJustAfterTheHit) {
+  ASSERT_EQ(virDomainSuspend(lookup("web").get()), 0);
+  becomes(web_, XEN_VPMU_BREAK_HIT);
+  ok({"break", "web", "--after", "1M"});
+  EXPECT_TRUE(guest("web").unpaused);
+}
+
+TEST_F(Break, LetsTheDomainGoIfLibvirtCannotTakeThePause) {
+  xen_.intercept = [&](const xen_vpmu_op& op) {
+    if (op.cmd == XEN_VPMU_break_get) {
+      guest("web").breakpoint.state = XEN_VPMU_BREAK_HIT;
+      set_driver_name("unusable");
+    }
+    return 0;
+  };
+  expect_error({"break", "web", "--after", "1M"}, Status::kUsage, "libvirt could not pause it");
+  EXPECT_TRUE(guest("web").unpaused);
+}
+
+TEST_F(Break, AHitThatLapsesDuringTheHandoverLeavesTheDomainRunning) {
+  unsigned looks = 0;
+  xen_.intercept = [&](const xen_vpmu_op& op) {
+    if (op.cmd == XEN_VPMU_break_get) {
+      guest("web").breakpoint.state = looks++ == 0 ? XEN_VPMU_BREAK_HIT : XEN_VPMU_BREAK_NONE;
+    }
+    return 0;
+  };
+  expect_error({"break", "web", "--after", "1M"}, Status::kNotReached, "lapsed");
+  EXPECT_EQ(libvirt_state("web"), VIR_DOMAIN_RUNNING);
 }
 
 TEST_F(Break, LeavesXensPauseOnAnotherDomain) {
@@ -59,11 +95,15 @@ TEST_F(Break, LeavesXensPauseOnAnotherDomain) {
   EXPECT_FALSE(xen_.guests.at(kMail).unpaused);
 }
 
-TEST_F(Break, AHitAtTheTimeoutIsAHit) {
-  becomes(web_, XEN_VPMU_BREAK_HIT, XEN_VPMU_break_clear);
-  EXPECT_THAT(ok({"break", "web", "--after", "1M", "--timeout", "1ms"}).out,
+TEST_F(Break, AHitAtTheTimeoutStandsOnlyWhereLibvirtNeedNotKnow) {
+  becomes(kMail, XEN_VPMU_BREAK_HIT, XEN_VPMU_break_clear);
+  EXPECT_THAT(ok({"break", "mail", "--after", "1M", "--timeout", "1ms"}).out,
               HasSubstr("xl unpause"));
-  EXPECT_FALSE(guest("web").unpaused);
+  EXPECT_FALSE(xen_.guests.at(kMail).unpaused);
+  becomes(web_, XEN_VPMU_BREAK_HIT, XEN_VPMU_break_clear);
+  expect_error({"break", "web", "--after", "1M", "--timeout", "1ms"}, Status::kNotReached,
+               "removed");
+  EXPECT_TRUE(guest("web").unpaused);
 }
 
 TEST_F(Break, CtrlCAndTheTimeoutRemoveIt) {

@@ -56,7 +56,12 @@ def restarted_host(libvirt, tmp_path_factory):
         "xl reboot": f"xl reboot by-uuid; {probe('by-uuid')}; xl destroy by-uuid",
         "xl released": f"vpmuctl release {XL_UUID}; " + xl_guest("released", f'uuid="{XL_UUID}"'),
         "xl vpmu=1": xl_guest("all", "vpmu=1"),
-        "xl vpmu=1 state": "vpmuctl show $(xl domid all) --json",
+        "xl vpmu=1 state": "vpmuctl show all --json",
+        "xl tighter": "vpmuctl assign all --deny instructions --config >/dev/null; "
+                      f"xl reboot all; {probe('all')}",
+        "xl vpmu=1 released": "vpmuctl release all --live --config >/dev/null; "
+                              f"xl reboot all; {probe('all')}",
+        "xl list": "vpmuctl list --json",
     }, Variant.DEBUG, overlay=folder / "disk.cpio")
 
 
@@ -112,4 +117,14 @@ def test_released_uuid_gives_no_pmu(restarted_host):
 
 def test_xls_own_setting_gives_all_counters_virtualised(restarted_host):
     assert_counts_exactly(restarted_host["xl vpmu=1"], HOST_COUNTERS)
-    assert json.loads(restarted_host["xl vpmu=1 state"])["vcpus"][0]["traps"] > 0
+    shown = json.loads(restarted_host["xl vpmu=1 state"])
+    assert shown["vcpus"][0]["traps"] > 0
+    assert shown["live"]["event_set"] == "core" and shown["next_boot"] == shown["live"]
+
+
+def test_a_stored_filter_or_release_overrides_xls_own_setting(restarted_host):
+    assert [event for event, _ in perf.counts(restarted_host["xl tighter"])] == ["cycles:u"]
+    assert_has_no_pmu(restarted_host["xl vpmu=1 released"])
+    [row] = [row for row in json.loads(restarted_host["xl list"])["domains"]
+             if row["domain"]["name"] == "all"]
+    assert (row["pmu"], row["live"], row["next_boot"]) == ("none", None, None)

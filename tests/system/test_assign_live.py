@@ -12,6 +12,9 @@ ASSIGN = "vpmuctl assign web --counters 4"
 READ = "vpmuctl counters web --read --json"
 WORK = "guest-run web workload web"
 EVENTS = "guest-run web ls /sys/bus/event_source/devices/armv8_cortex_a57/events"
+BUS_ACCESS = "r19"
+SELECT = (f"guest-run web perf stat -e {BUS_ACCESS}:u,r08:u true >/dev/null 2>&1; "
+          "vpmuctl show web --json")
 
 # Linux starts a count half-way to the overflow at bit 32, also in the 64-bit cycle counter.
 LINUX_START = {0: 0x8000_0001, "cycles": 0xFFFF_FFFF_8000_0001}
@@ -44,7 +47,8 @@ def outputs():
         "allow": f"{ASSIGN} --allow instructions,cycles --live; {WORK}",
         "filtered stat": END,
 
-        "stop": f"{ASSIGN} --live; vpmuctl counters web --stop --clear; {BEGIN_STAT}; {WORK}",
+        "stop": f"{ASSIGN} --replace --live; vpmuctl counters web --stop --clear; "
+                f"{BEGIN_STAT}; {WORK}",
         "guest wrote": READ,
         "host wrote": f"vpmuctl counters web --write {writes} --read --json",
         "guest read": END,
@@ -65,6 +69,11 @@ def outputs():
 
         "boot denied": f"{ASSIGN} --deny INST_RETIRED --live --config; virsh reboot web",
         "events denied": EVENTS,
+        "new rate": f"{ASSIGN} --max-irq-rate 1000 --live >/dev/null; {SELECT}",
+        "all events": f"vpmuctl assign web --events all --deny 0x100-0x3ff >/dev/null; {SELECT}",
+        "reopened": f"{ASSIGN} --replace --live --config --json",
+        "unseen": assignment.probe("web"),
+        "sets": f"vpmuctl events --json instructions cache-misses {BUS_ACCESS}",
     }, Variant.DEBUG)
 
 
@@ -92,6 +101,27 @@ def test_allowed_event_resumes(outputs):
 def test_denied_event_is_absent_from_pmceid(outputs):
     offered, left = (set(outputs[step].split()) for step in ("events", "events denied"))
     assert offered - left == {"inst_retired"}
+
+
+def closed(shown):
+    [vcpu] = json.loads(shown)["vcpus"]
+    return {counter["event"]["name"] for counter in vcpu["counters"] if counter["denied"]}
+
+
+def test_shared_events_are_closed_until_asked_for_and_a_denial_stays(outputs):
+    assert closed(outputs["new rate"]) == {"BUS_ACCESS", "INST_RETIRED"}
+    assert "BUS_ACCESS, which is closed" in outputs["new rate"]
+    assert closed(outputs["all events"]) == {"INST_RETIRED"}
+    assert len(json.loads(outputs["all events"])["live"]["events"]) == 0x301
+    assert [event["set"] for event in json.loads(outputs["sets"])["events"]] == \
+        ["core", "basic", "all"]
+
+
+def test_assign_says_that_an_event_closed_at_boot_needs_a_reboot(outputs):
+    result = json.loads(outputs["reopened"])
+    assert result["needs_boot"]
+    assert any("INST_RETIRED closed" in note and "reboot" in note for note in result["notes"])
+    assert "<not supported>      instructions:u" in outputs["unseen"]
 
 
 def test_host_reads_what_the_guest_wrote(outputs):

@@ -99,7 +99,7 @@ def test_a_config_keeps_the_rest_of_the_definition_and_never_spoils_it(host):
     shown = host.vpmuctl("show", "cold")
     assert shown["live"] == shown["next_boot"] == {
         "counters": 4, "physical": 4, "filter": "allow", "max_irq_rate": 500,
-        "events": [{"number": 1, "name": "CYCLES"}]}
+        "events": [{"number": 1, "name": "CYCLES"}], "event_set": None}
     host.virsh("destroy", "cold")
     host.vpmuctl("release", "cold")
     assert host.virsh("dumpxml", "--security-info", "cold") == before
@@ -245,7 +245,7 @@ def test_ultra3_counts_only_while_it_is_assigned(host, guest):
     assert abs(count() - loop.LENGTH) <= loop.TOLERANCE
     host.vpmuctl("assign", "ultra3", "--counters", "2", "--deny", "instructions")
     assert count() == 0
-    host.vpmuctl("assign", "ultra3", "--counters", "2")
+    host.vpmuctl("assign", "ultra3", "--counters", "2", "--replace")
 
 
 def kernel_symbols(host, name, shell):

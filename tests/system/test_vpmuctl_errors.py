@@ -14,7 +14,7 @@ from vpmulab.host import REPO, run
 NAMESPACE = "urn:vpmu:libvirt"
 XL_UUID = "3d9a6c10-52be-4f7d-a8c3-71e0b94f6d25"
 HOSTILE_NAME = '-<b>"x";\\ $(id)'
-CONTROL_COMMANDS = range(1, 20)
+CONTROL_COMMANDS = range(1, 22)
 ASSIGN = "vpmuctl assign web --counters 2 --deny cycles --live --config"
 REBOOT = "virsh reboot web >/dev/null; guest-run web true; vpmuctl show web --json"
 
@@ -251,6 +251,7 @@ def test_assign_and_the_hook_do_not_deadlock(host):
 def test_dom0_changes_live(host):
     result = json.loads(host["dom0"])
     assert (result["domain"]["id"], result["live"]["filter"]) == (0, "deny")
+    assert result["live"]["event_set"] == "all"
 
 
 def test_domain_without_metadata_gets_no_stale_entry(host):

@@ -111,18 +111,6 @@ TEST_F(Assign, AGuestWithoutAPmuGetsItAtTheNextBoot) {
   EXPECT_EQ(policy("web").counters, 4);
 }
 
-TEST_F(Assign, OptionsLeftOutAreDroppedAloud) {
-  start_assigned("web",
-                 {"--counters", "4", "--physical", "2", "--deny", "8", "--max-irq-rate", "9"});
-  const std::string out = ok({"assign", "web", "--counters", "4"}).out;
-  for (const char* option : {"--physical", "--deny", "--max-irq-rate"}) {
-    EXPECT_THAT(out, HasSubstr(fmt::format("the earlier {} was left out", option)));
-  }
-  EXPECT_EQ(policy("web").physical, 4);
-  EXPECT_EQ(policy("web").nr_events, 0);
-  EXPECT_EQ(policy("web").max_irq_rate, 0);
-}
-
 TEST_F(Assign, ATransientDomainRebootsFromItsLiveMetadata) {
   create_transient("job", kXlUuid);
   expect_error({"assign", "job", "--counters", "6", "--config"}, Status::kDomainState, "transient");
@@ -250,6 +238,16 @@ TEST_F(Hook, LetsGuestsRunOnAXenWithoutVpmu) {
   stop("web");
 }
 
+TEST_F(Hook, GivesNoCountersOnAXenThatWouldOpenEveryEvent) {
+  ok({"assign", "web", "--counters", "4"});
+  xen_.table[*parse_uuid(kWebUuid)] = {};
+  xen_.knows_filters = false;
+  EXPECT_THAT(start("web").err, HasSubstr("web starts without its counters: the running Xen's"));
+  EXPECT_EQ(guest("web").domain.state, XEN_VPMU_STATE_NONE);
+  expect_error({"list"}, Status::kAbiVersion, "upgrade Xen and restart the host");
+  ok({"stat", "--duration", "1ms"});
+}
+
 TEST_F(Xl, AUuidThatLibvirtLacksGoesStraightToXen) {
   EXPECT_THAT(ok({"assign", kXlUuid, "--counters", "4"}).out, HasSubstr("until the host restarts"));
   EXPECT_EQ(xen_.table.at(kXl).counters, 4);
@@ -271,6 +269,50 @@ TEST_F(Xl, ItsRunningDomainTakesEveryCommand) {
   ok({"release", "41", "--live", "--config"});
   EXPECT_EQ(domain.state, XEN_VPMU_STATE_RELEASED);
   EXPECT_TRUE(xen_.table.empty());
+}
+
+TEST_F(Xl, GoesByItsName) {
+  xen_.create(41, kXl, 1, /*asks=*/true).name = "mail";
+  EXPECT_THAT(ok({"list"}).out, ::testing::ContainsRegex("41 +mail +6 counters +6 counters\n"));
+  for (const Words& words : std::vector<Words>{{"show", "mail"},
+                                               {"--no-libvirt", "counters", "mail\r"},
+                                               {"assign", "mail", "--deny", "8"},
+                                               {"release", "mail"}}) {
+    const Result result = json(words);
+    EXPECT_EQ(result.at("/domain/name") + result.at("/domain/id"), "\"mail\"41");
+  }
+  EXPECT_EQ(json({"show", "mail"}).at("/libvirt") + json({"show", "web"}).at("/libvirt"),
+            "falsetrue");
+  EXPECT_EQ(run({"complete"}, "show\nm\n").out, "mail\n");
+}
+
+TEST_F(Xl, ANameThatIsAnothersIdDoesNotTakeItsPlace) {
+  xen_.create(41, kXl);
+  xen_.create(42, *parse_uuid("dddddddd-0000-4000-8000-00000000000d")).name = "41";
+  EXPECT_EQ(json({"show", "41"}).at("/domain/id"), "41");
+}
+
+TEST_F(Xl, ItsOwnSettingGivesWayToATighterFilterAndToARelease) {
+  const auto reboot = [&](uint16_t id) -> const FakeXen::Guest& {
+    xen_.guests.erase(id - 1);
+    xen_.create(id, kXl, 1, /*asks=*/true).name = "mail";
+    return xen_.guests.at(id);
+  };
+  reboot(41);
+  ok({"assign", "mail", "--allow", "instructions", "--config"});
+  EXPECT_EQ(FakeXen::open_events(reboot(42)), (EventSet{0x08, 0x1e}));
+  ok({"release", "mail", "--live", "--config"});
+  EXPECT_EQ(reboot(43).domain.state, XEN_VPMU_STATE_NONE);
+  EXPECT_THAT(ok({"list"}).out, ::testing::ContainsRegex("mail +none +none\n"));
+}
+
+TEST_F(Xl, ALiveReleaseSaysThatItsOwnSettingReturns) {
+  xen_.create(41, kXl, 1, /*asks=*/true);
+  fail_hypercall(XEN_VPMU_release_domain, ENOMEM);
+  expect_error({"release", "41", "--live", "--config"}, Status::kFailed, "Xen refused");
+  xen_.intercept = nullptr;
+  EXPECT_THAT(ok({"release", "41"}).out, HasSubstr("gets counters again at its next boot"));
+  EXPECT_EQ(json({"show", "41"}).at("/next_boot/counters"), "6");
 }
 
 TEST_F(Xl, NeedsNoLibvirtIfToldSo) {

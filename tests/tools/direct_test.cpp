@@ -49,28 +49,29 @@ TEST_F(Direct, WaitsForTheNextBootWhileTheRestAppliesNow) {
     EXPECT_EQ(result.at("/needs_boot"), "true");
     EXPECT_EQ(result.at("/notes"), R"(["web keeps the trapped mode that it booted in; )"
                                    R"(the new mode waits for its next boot"])");
-    EXPECT_EQ(policy("web").events[0], std::stoi(event));
+    EXPECT_EQ(policy("web").events[policy("web").nr_events - 1], std::stoi(event));
   }
   EXPECT_THAT(xml("web"), Not(HasSubstr("direct")));
   reboot("web");
   EXPECT_TRUE(runs_direct());
 }
 
-TEST_F(Direct, LeftOutOfALiveChangeItStays) {
+TEST_F(Direct, LeftOutOfAChangeItStays) {
   start_direct();
-  const Result result = json(assign("web", {"--deny", "8"}));
-  EXPECT_THAT(result.at("/notes"), HasSubstr("keeps the direct mode"));
-  EXPECT_THAT(result.at("/notes"), Not(HasSubstr("dropped")));
+  const Result result = json(assign("web", {"--deny", "8", "--live", "--config"}));
+  EXPECT_EQ(result.at("/notes"), "[]");
   EXPECT_EQ(result.at("/live/direct") + result.at("/next_boot/direct"), "truetrue");
   EXPECT_EQ(policy("web").nr_events, 1);
 }
 
-TEST_F(Direct, LeftOutOfTheConfigItIsDroppedAloud) {
+TEST_F(Direct, TrappedEndsItAtTheNextBoot) {
   start_direct();
-  EXPECT_THAT(ok(assign("web", {"--config"})).out, HasSubstr("the earlier --direct was left out"));
+  EXPECT_THAT(ok({"assign", "web", "--trapped"}).out, HasSubstr("keeps the direct mode"));
+  EXPECT_THAT(ok(assign("web", {"--config", "--replace", "--dry-run"})).out,
+              HasSubstr("the earlier --direct was left out"));
+  ok({"assign", "web", "--trapped", "--config"});
   reboot("web");
   EXPECT_FALSE(runs_direct());
-  EXPECT_THAT(xml("web"), HasSubstr("version=\"1\""));
 }
 
 TEST_F(Direct, RotationWaitsForATrappedBoot) {
@@ -78,8 +79,8 @@ TEST_F(Direct, RotationWaitsForATrappedBoot) {
   expect_error(assign("web", {"--physical", "2"}), Status::kDomainState,
                "web runs in direct mode, which cannot rotate");
   for (const char* count : {"4", "12"}) {
-    const Result result =
-        json({"assign", "web", "--counters", count, "--physical", "2", "--live", "--config"});
+    const Result result = json({"assign", "web", "--counters", count, "--physical", "2",
+                                "--trapped", "--live", "--config"});
     EXPECT_EQ(result.at("/needs_boot"), "true");
     EXPECT_EQ(policy("web").physical, 4);
   }
@@ -116,7 +117,8 @@ TEST_F(Direct, TheHookStopsAStartOnAHostWithoutIt) {
   EXPECT_EQ(result.status, Status::kLimit);
   EXPECT_THAT(result.err, HasSubstr("web: direct mode is unavailable: this CPU lacks"));
   EXPECT_TRUE(xen_.table.empty());
-  start_assigned("web", {"--counters", "4"});
+  EXPECT_THAT(json({"list"}).at("/domains/2/metadata_error"), HasSubstr("--trapped"));
+  start_assigned("web", {"--trapped"});
 }
 
 TEST_F(Direct, AFailedChangeRestoresTheStoredMode) {
@@ -135,7 +137,7 @@ TEST_F(Direct, AUuidThatLibvirtLacksSwitchesInXensTable) {
   ok(assign(kXlUuid, {"--direct"}));
   EXPECT_EQ(xen_.table.at(xl_).mode, XEN_VPMU_MODE_DIRECT);
   EXPECT_EQ(json({"list"}).at("/domains/3/next_boot/direct"), "true");
-  ok(assign(kXlUuid, {}));
+  ok(assign(kXlUuid, {"--trapped"}));
   EXPECT_EQ(xen_.table.at(xl_).mode, XEN_VPMU_MODE_TRAPPED);
   xen_.create(40, xl_);
   EXPECT_EQ(json(assign(kXlUuid, {"--direct", "--live", "--config"})).at("/needs_boot"), "true");

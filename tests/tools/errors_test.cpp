@@ -68,12 +68,7 @@ TEST_F(Errors, Limits) {
     expect_assign_error({"--counters", "2", "--max-irq-rate", rate}, Status::kLimit,
                         "1 to 1000000");
   }
-  std::string events;
-  for (int event = 0; event < XEN_VPMU_MAX_FILTER_EVENTS; ++event) {
-    events += std::to_string(event) + ",";
-  }
-  ok({"assign", "db", "--counters", "31", "--physical", "6", "--deny", events});
-  expect_assign_error({"--counters", "2", "--deny", events + "64"}, Status::kLimit, "holds 64");
+  ok({"assign", "db", "--counters", "31", "--physical", "6", "--deny", "0-0x40ff"});
   fail_hypercall(XEN_VPMU_set_assignment, ENOSPC);
   expect_error({"assign", kXlUuid, "--counters", "2"}, Status::kLimit, "full");
 }

@@ -3,9 +3,11 @@
 
 #include <vpmu-control.h>
 
+#include <bitset>
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,8 @@ namespace vpmuctl {
 struct FakeXen {
   struct Guest {
     xen_vpmu_domain domain{};
+    xen_vpmu_filter filter{};
+    bool asks = false;  // For a PMU, as with xl's vpmu=1.
     std::vector<xen_vpmu_vcpu_stats> stats;
     std::vector<xen_vpmu_counters> counters;  // `actions` is the last call's.
     uint32_t serial = 0;
@@ -31,6 +35,7 @@ struct FakeXen {
 
   struct Entry : xen_vpmu_policy {
     uint32_t mode;
+    xen_vpmu_filter whole_filter;
   };
 
   static constexpr uint32_t kDefaultIrqRate = 50000;
@@ -42,21 +47,29 @@ struct FakeXen {
   void take(std::optional<uint16_t> domid, const FakeSample& sample);
 
   // With the policy that the table holds for the UUID.
-  Guest& create(uint16_t id, const Uuid& uuid, uint32_t vcpus = 2);
+  Guest& create(uint16_t id, const Uuid& uuid, uint32_t vcpus = 2, bool asks = false);
+
+  // What the guest can count, by the library's own filter.
+  using EventBits = std::bitset<size_t{32} * XEN_VPMU_EVENT_WORDS>;
+  static EventBits open_bits(const Guest& guest);
+  static EventSet open_events(const Guest& guest);
 
   // Differs if any assignment, domain or counter does.
   std::string fingerprint() const;
 
   uint8_t host_version = 7;
   uint8_t features = XEN_VPMU_FEATURE_DIRECT;
+  bool knows_filters = true;       // Unlike the first release.
   bool guests_are_32_bit = false;  // Those created from now on.
   std::map<Uuid, Entry> table;
+  std::set<Uuid> withdrawn;
   std::map<uint16_t, Guest> guests;
   FakeSampler sampler;
   uint32_t last_serial = 0;
   // Held by call() and take(), for tests with threads.
   std::recursive_mutex mutex;
-  // Sees each call first, and fails it by returning an errno value.
+  // Sees each call first, without XEN_VPMU_WITH_FILTER in its command, and fails it by returning an
+  // errno value.
   std::function<int(xen_vpmu_op&)> intercept;
 };
 

@@ -29,6 +29,13 @@ TEST(Events, ListsTakeSpacesBlankItemsAndRepeats) {
   EXPECT_EQ(arm_events().parse(" cycles, instructions\t0x11,,r8\r\n"), (EventSet{0x08, 0x11}));
 }
 
+TEST(Events, ListsTakeRanges) {
+  for (const char* text : {"64-66,cpu-cycles", "0x40-0X42 r11", "cycles,r40 - R42\r\n"}) {
+    EXPECT_EQ(arm_events().parse(text), (EventSet{0x11, 0x40, 0x41, 0x42})) << text;
+  }
+  EXPECT_EQ(arm_events().parse("0xfffe-0xffff"), (EventSet{0xfffe, 0xffff}));
+}
+
 TEST(Events, APerfNameCoversEachEventThatAGuestMayPickForIt) {
   EXPECT_EQ(arm_events().parse("branches"), (EventSet{0x0C, 0x21, 0x76}));
   EXPECT_EQ(arm_events().parse("l1-dcache-loads"), (EventSet{0x04, 0x40}));
@@ -42,7 +49,8 @@ TEST(Events, EveryArchitecturalNameStandsForItsOwnEventOnly) {
 }
 
 TEST(Events, OthersAreRefusedByName) {
-  for (const char* text : {"cycle", "r", "0x", "-1", "1.5", "65536", "r10000", "r0x11"}) {
+  for (const char* text :
+       {"cycle", "r", "0x", "-1", "1.5", "65536", "r10000", "r0x11", "1-", "1-2-3", "1-0x10000"}) {
     EXPECT_THAT([&] { arm_events().parse(text); }, throws(Status::kUnknownEvent, quote(text)));
   }
   EXPECT_THAT([] { arm_events().parse("cycles:u"); }, throws(Status::kUnknownEvent, "modifiers"));
@@ -61,16 +69,21 @@ TEST(Metadata, Version1StaysReadable) {
   EXPECT_EQ(parse(domain.metadata.value()), kSample);
 }
 
-TEST(Metadata, IsWrittenAsVersion1) {
-  EXPECT_EQ(format_metadata(kSample),
-            "<assignment version=\"1\"><counters>12</counters><physical>3</physical>"
-            "<deny>0x0008 0x4004</deny><max-irq-rate>1000</max-irq-rate></assignment>");
+TEST(Metadata, IsWrittenAsVersion3) {
+  Policy policy = kSample;
+  policy.events.insert({0x40, 0x41, 0x42});
+  policy.set = NamedSet::kAll;
+  const std::string xml =
+      "<assignment version=\"3\"><counters>12</counters><physical>3</physical><events>all</events>"
+      "<deny>0x0008 0x0040-0x0042 0x4004</deny><max-irq-rate>1000</max-irq-rate></assignment>";
+  EXPECT_EQ(format_metadata(policy), xml);
+  EXPECT_EQ(parse(xml), policy);
 }
 
-TEST(Metadata, OnlyDirectModeTakesVersion2) {
+TEST(Metadata, Version2StaysReadable) {
   const Policy direct{4, {}, Filter::kDeny, {}, {}, true};
   const std::string xml = "<assignment version=\"2\"><counters>4</counters><direct/></assignment>";
-  EXPECT_EQ(format_metadata(direct), xml);
+  EXPECT_EQ(parse(format_metadata(direct)), direct);
   EXPECT_EQ(parse(xml), direct);
   EXPECT_EQ(
       parse("<assignment version='1'><Direct>\r\n</Direct><counters>4</counters></assignment>"),
@@ -78,7 +91,8 @@ TEST(Metadata, OnlyDirectModeTakesVersion2) {
 }
 
 TEST(Metadata, KeepsWhatWasLeftOut) {
-  for (const Policy& policy : {Policy{}, Policy{4, {}, Filter::kAllow, {0}, {}}}) {
+  for (const Policy& policy :
+       {Policy{}, Policy{4, {}, Filter::kAllow, {0}, {}}, Policy{4, {}, Filter::kAllow}}) {
     EXPECT_EQ(parse(format_metadata(policy)), policy);
   }
 }
@@ -113,6 +127,9 @@ TEST(Metadata, DamageIsNamed) {
       {"<counters>4</counters><deny><event>8</event></deny>", "holds an element"},
       {"<counters>4</counters><deny events='8'/>", "unknown attribute \"events\""},
       {"<counters>4</counters><deny>8</deny><allow>9</allow>", "both"},
+      {"<counters>4</counters><events>all</events><allow>9</allow>", "both"},
+      {"<counters>4</counters><events>cycles</events>", "<events> is basic, core or all"},
+      {"<counters>4</counters><max-irq-rate>1,5</max-irq-rate>", "needs a whole number"},
       {"<counters>4</counters><direct>no</direct>", "<direct> must be empty"},
       {"<counters>4</counters>deny 8", "stray text"},
       {"<counters>4", "damaged"},
@@ -128,8 +145,8 @@ TEST(Metadata, DamageIsNamed) {
 }
 
 TEST(Metadata, ALaterVersionIsNotCalledDamaged) {
-  EXPECT_THAT([] { parse("<other version='3'><future/></other>"); },
-              throws(Status::kMetadata, "newer vpmu metadata: it has version 3"));
+  EXPECT_THAT([] { parse("<other version='4'><future/></other>"); },
+              throws(Status::kMetadata, "newer vpmu metadata: it has version 4"));
 }
 
 TEST(Uri, MustNotNameAHost) {

@@ -5,6 +5,8 @@ vpmuctl_test_args = ['-DVPMU_SOURCE_ROOT="@0@"'.format(meson.project_source_root
 vpmuctl_test_options = vpmuctl_unity + ['optimization=0']  # GoogleTest's macros are slow to optimize.
 vpmuctl_test_libraries = [vpmuctl_dep, dependency('gmock', main: true)]
 vpmuctl_fake_xen = static_library('vpmuctl-fake-xen', 'fake_sampler.cpp', 'fake_xen.cpp',
+  include_directories: vpmu_includes,
+  link_with: arm_library,
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_dep)
 vpmuctl_fakes = static_library('vpmuctl-fakes', 'host_fixture.cpp',
@@ -24,18 +26,22 @@ foreach name : ['virConnectOpenAuth', 'virDomainCreateXML', 'virDomainDefineXML'
   fake_qemu_link_args += '-Wl,--wrap=' + name
 endforeach
 
-test('vpmuctl', executable('vpmuctl-test',
+vpmuctl_test = executable('vpmuctl-test',
   'assign_test.cpp',
   'direct_test.cpp',
+  'edit_test.cpp',
   'errors_test.cpp',
   'fake_qemu.cpp',
   'formats_test.cpp',
   'output_test.cpp',
   'qemu_assign_test.cpp',
   'qemu_measuring_test.cpp',
+  'widening_test.cpp',
   link_args: fake_qemu_link_args,
   override_options: vpmuctl_test_options,
-  dependencies: vpmuctl_test_dep))
+  dependencies: vpmuctl_test_dep)
+test('vpmuctl', vpmuctl_test, args: '--gtest_filter=-*Widening*', timeout: 300)
+test('vpmuctl, random assignments', vpmuctl_test, args: '--gtest_filter=*Widening*', timeout: 300)
 
 test('vpmuctl completion', find_program('completion_test.bash'),
   args: [files('../../tools/completion.bash'), vpmuctl])

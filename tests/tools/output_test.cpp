@@ -16,24 +16,25 @@ TEST_F(Output, Info) {
   EXPECT_EQ(json({"info"}).at(""),
             R"({"version":1,"hypervisor":"Xen","abi_version":1,"cpus":4,"cpu_id":1092604016,)"
             R"("hardware_pmu":"PMUv3p7","guest_pmu":"PMUv3p5","counters":6,"max_counters":31,)"
-            R"("max_event":16639,"max_filter_events":64,"default_irq_rate":50000,)"
+            R"("max_event":16639,"max_filter_events":16640,"default_irq_rate":50000,)"
             R"("max_irq_rate":1000000,"direct":true,"direct_obstacle":null,"notes":[]})");
   EXPECT_THAT(ok({"info"}).out, HasSubstr("up to 6 exact, or 31 with --physical"));
 }
 
 TEST_F(Output, EventsComeFromBothHalvesOfBothPmceidRegisters) {
   EXPECT_EQ(ok({"events"}).out,
-            "NUMBER  NAME            IMPLEMENTED  PERF\n"
-            "0x0000  SW_INCR         yes\n"
-            "0x0008  INST_RETIRED    yes          instructions\n"
-            "0x0011  CPU_CYCLES      yes          cycles, cpu-cycles\n"
-            "0x0023  STALL_FRONTEND  yes          stalled-cycles-frontend, idle-cycles-frontend\n"
-            "0x4004  CNT_CYCLES      yes\n"
-            "0x4021  LD_ALIGN_LAT    yes\n");
+            "NUMBER  NAME            SET    IMPLEMENTED  PERF\n"
+            "0x0000  SW_INCR         basic  yes\n"
+            "0x0008  INST_RETIRED    basic  yes          instructions\n"
+            "0x0011  CPU_CYCLES      basic  yes          cycles, cpu-cycles\n"
+            "0x0023  STALL_FRONTEND  core   yes          stalled-cycles-frontend, "
+            "idle-cycles-frontend\n"
+            "0x4004  CNT_CYCLES      basic  yes\n"
+            "0x4021  LD_ALIGN_LAT    core   yes\n");
   EXPECT_EQ(json({"events", "cache-misses", "rc0"}).at("/events"),
             R"([{"number":3,"name":"L1D_CACHE_REFILL","implemented":false,)"
-            R"("perf":["cache-misses","L1-dcache-load-misses"]},)"
-            R"({"number":192,"name":null,"implemented":null,"perf":[]}])");
+            R"("perf":["cache-misses","L1-dcache-load-misses"],"set":"core"},)"
+            R"({"number":192,"name":null,"implemented":null,"perf":[],"set":"all"}])");
   EXPECT_THAT(ok({"events", "--all"}).out, HasSubstr("EXC_SVC"));
 }
 
@@ -43,8 +44,9 @@ TEST_F(Output, Assign) {
             R"("uuid":"aaaaaaaa-0000-4000-8000-00000000000a"},)"
             R"("scope":{"live":false,"config":true},"live":null,)"
             R"("next_boot":{"counters":4,"physical":4,"filter":"deny",)"
-            R"("events":[{"number":8,"name":"INST_RETIRED"}],"max_irq_rate":50000,"direct":false},)"
-            R"("needs_boot":false,"notes":[]})");
+            R"("events":[{"number":8,"name":"INST_RETIRED"}],"max_irq_rate":50000,"direct":false,)"
+            R"("event_set":"core"},"needs_boot":false,"dry_run":false,)"
+            R"("before":{"live":null,"next_boot":null},"notes":[]})");
 }
 
 TEST_F(Output, ListHasEachDomainOnce) {
@@ -61,7 +63,7 @@ TEST_F(Output, ListHasEachDomainOnce) {
   EXPECT_EQ(json({"list"}).at("/domains/2"),
             R"({"domain":{"name":"db","id":null,"uuid":"bbbbbbbb-0000-4000-8000-00000000000b"},)"
             R"("pmu":null,"live":null,"next_boot":null,"direct_declined":false,)"
-            R"("metadata_error":null})");
+            R"("libvirt":true,"metadata_error":null})");
 }
 
 TEST_F(Output, ShowTellsEstimatesFromExactCounts) {
@@ -184,7 +186,8 @@ TEST_F(Help, Completion) {
       {"assign\n--counters\n4\nd\n", "db\n"},
       {"assign\nweb\n--counters\n\n", ""},
       {"assign\nweb\n--co\n", "--config\n--connect\n--counters\n"},
-      {"assign\nweb\n--d\n", "--deny\n--direct\n"},
+      {"assign\nweb\n--d\n", "--deny\n--direct\n--dry-run\n"},
+      {"assign\nweb\n--events\nc\n", "core\n"},
       {"assign\nweb\n--direct\n--l\n", "--live\n"},
       {"assign\nweb\n--deny\n=\ncycles,inst\n", "cycles,instructions\n"},
       {"-c\ntest\n:\n///default\nshow\nw\n", "web\n"},

@@ -108,17 +108,39 @@ TEST_F(QemuAssign, ADamagedDeviceStaysUntilForced) {
   }
 }
 
+// The device would take an empty allow list for no filter.
+TEST_F(QemuAssign, AnAllowListThatRunsOutClosesEveryEvent) {
+  configure("web", kIcount + device(R"({"driver":"vpmu","counters":2,"allow":[2]})"));
+  ok({"assign", "web", "--deny", "instructions"});
+  EXPECT_THAT(qemu("web").config,
+              HasSubstr(device(R"({"driver":"vpmu","counters":2,"deny":[1,2,3]})")));
+  configure("web",
+            kIcount + device(R"({"driver":"vpmu","counters":2,"allow":[],"max-irq-rate":0})"));
+  EXPECT_EQ(json({"show", "web"}).at("/next_boot/filter"), "\"none\"");
+}
+
+TEST_F(QemuAssign, EverySetHasAllOfItsEvents) {
+  configure("web", kIcount + device(R"({"driver":"vpmu","counters":2,"allow":[2]})"));
+  const Result result = json({"assign", "web", "--events", "basic"});
+  EXPECT_EQ(result.at("/next_boot"), json({"show", "web"}).at("/next_boot"));
+  EXPECT_THAT(qemu("web").config, HasSubstr(device(R"({"driver":"vpmu","counters":2})")));
+}
+
+TEST_F(QemuAssign, ASparcGuestThatMayHaveBootedWithoutCountersIsToldToReboot) {
+  launch("web", power9(R"({"architecture":"sparc"})"));
+  EXPECT_THAT(ok({"assign", "web", "--counters", "2"}).out, HasSubstr("needs a reboot"));
+}
+
 TEST_F(QemuAssign, TheCountChangesLive) {
   launch("web", power9(R"({"state":"active", "policy":{"counters":6, "deny":[1]}})"));
   const Result result = json({"assign", "web", "--counters", "2"});
   EXPECT_EQ(result.at("/needs_boot"), "false");
   EXPECT_EQ(result.at("/live/max_irq_rate"), "100000");
   EXPECT_THAT(result.at("/notes"), HasSubstr("lasts until web stops; add --config"));
-  EXPECT_THAT(result.at("/notes"), HasSubstr("the earlier --deny"));
   EXPECT_THAT(result.at("/notes"), HasSubstr("estimates while it uses more than 2"));
   ok({"release", "web"});
   EXPECT_THAT(qemu("web").commands,
-              ElementsAre(R"(vpmu-set-policy {"counters":2})", "vpmu-release {}"));
+              ElementsAre(R"(vpmu-set-policy {"counters":2,"deny":[1]})", "vpmu-release {}"));
 }
 
 TEST_F(QemuAssign, ADomainWithoutTheDeviceIsListedButNeverAsked) {
@@ -215,9 +237,11 @@ TEST_F(QemuAssign, CountersAreTheModelsWithoutACycleCounter) {
 
 TEST_F(QemuAssign, EventsListsTheUnsupportedToo) {
   EXPECT_THAT(ok({"events"}).out, ::testing::ContainsRegex("unsupported +cache-misses"));
-  EXPECT_EQ(json({"events", "Branch_Misses", "cycles"}).at("/events"),
-            R"([{"number":1,"name":"CYCLES","implemented":true,"perf":["cycles","cpu-cycles"]},)"
-            R"({"number":null,"name":null,"implemented":false,"perf":["branch-misses"]}])");
+  EXPECT_EQ(
+      json({"events", "Branch_Misses", "cycles"}).at("/events"),
+      R"([{"number":1,"name":"CYCLES","implemented":true,"perf":["cycles","cpu-cycles"],)"
+      R"("set":"basic"},)"
+      R"({"number":null,"name":null,"implemented":false,"perf":["branch-misses"],"set":null}])");
 }
 
 TEST_F(QemuAssign, TheUriChoosesTheHypervisor) {

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "fake_qemu.h"
+#include "host/profiler.h"
 #include "report/recording_reader.h"
 
 namespace vpmuctl {
@@ -170,7 +171,10 @@ TEST_F(QemuMeasuring, Break) {
   qemu("web").answer("query-vpmu-break", {returning(R"({"state":"armed", "counted":4})"),
                                           returning(R"({"state":"hit", "counted":5})")});
   EXPECT_THAT(ok(words).out, HasSubstr("after 5 cycles. To continue it: virsh -c qemu:///session"));
-  EXPECT_EQ(qemu("web").commands.front(), R"(vpmu-break-set {"event":1,"modes":6,"after":5})");
+  const std::string owner = fmt::format(R"("owner":{}}})", break_owner());
+  EXPECT_EQ(qemu("web").commands.front(),
+            R"(vpmu-break-set {"event":1,"modes":6,"after":5,)" + owner);
+  EXPECT_EQ(qemu("web").commands.back(), R"(query-vpmu-break {"clear":true,)" + owner);
   qemu("web").answer("vpmu-break-set", {refusing("DeviceNotActive"), returning("{}")});
   expect_refusal(words, Status::kBusy, "has a breakpoint already");
   qemu("web").replies["query-vpmu-break"] = {[&] { return end("web"), ""; }};

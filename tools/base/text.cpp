@@ -3,12 +3,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 
 #include "base/error.h"
 
 namespace vpmuctl {
+namespace {
+
+// "1,000" and "1_000", but not the "1,5" of those who write a decimal comma.
+std::string without_separators(std::string text) {
+  for (size_t at = text.find_first_of(",_"); at != std::string::npos;
+       at = text.find_first_of(",_", at)) {
+    if (std::min(text.find_first_not_of("0123456789", at + 1), text.size()) != at + 4) {
+      break;
+    }
+    text.erase(at, 1);
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
@@ -61,6 +78,31 @@ uint64_t require_number(std::string_view what, std::string_view text) {
     return *value;
   }
   throw Error(Status::kUsage, "{} needs an unsigned 64-bit number, not {}", what, quote(text));
+}
+
+std::optional<uint64_t> parse_count(const std::string& written) {
+  const std::string text = without_separators(written);
+  if (const auto exact = parse_number(text)) {
+    return exact;
+  }
+  const auto value = parse_quantity(
+      text, {{"", 1}, {"hz", 1}, {"k", 1e3}, {"khz", 1e3}, {"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
+  if (!value || *value < 0 || *value >= 0x1p64 || std::abs(*value - std::round(*value)) > 1e-3) {
+    return std::nullopt;
+  }
+  return static_cast<uint64_t>(std::round(*value));
+}
+
+std::optional<double> parse_quantity(const std::string& text,
+                                     const std::map<std::string, double>& units) {
+  double value = 0;
+  const std::string_view trimmed = trim(text);
+  const auto [end, error] = std::from_chars(trimmed.begin(), trimmed.end(), value);
+  const auto unit = units.find(lower(trim({end, trimmed.end()})));
+  if (error != std::errc() || unit == units.end() || !std::isfinite(value)) {
+    return std::nullopt;
+  }
+  return value * unit->second;
 }
 
 std::string quote(std::string_view text) { return fmt::format("{:?}", text); }

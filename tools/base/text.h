@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,13 @@ std::optional<uint64_t> parse_number(std::string_view text);
 
 // As parse_number(), but throws a usage error that names `what`.
 uint64_t require_number(std::string_view what, std::string_view text);
+
+// A whole number as people write counts and rates: 5000, 1,000, 1e6, 10k, 2.5G or 50 Hz.
+std::optional<uint64_t> parse_count(const std::string& text);
+
+// A decimal number, times the factor of the unit that follows it.
+std::optional<double> parse_quantity(const std::string& text,
+                                     const std::map<std::string, double>& units);
 
 // In double quotes, with whatever a terminal would act on escaped.
 std::string quote(std::string_view text);

@@ -9,8 +9,8 @@ namespace vpmuctl {
 // DOMAIN, then `own`, then the flags that say what to change.
 std::vector<Parameter> change_parameters(std::vector<Parameter> own);
 
-// Assigns the policy, or releases if there is none.
+// Carries out the edit, or releases if there is none.
 Report run_change(const Environment& environment, const Arguments& arguments,
-                  const std::optional<Policy>& policy);
+                  const std::optional<Edit>& edit);
 
 }  // namespace vpmuctl

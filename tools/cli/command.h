@@ -16,7 +16,7 @@ namespace vpmuctl {
 
 class Inventory;
 
-enum class Completion { kNone, kDomain, kRunningDomain, kEvents };
+enum class Completion { kNone, kDomain, kRunningDomain, kEvents, kEventSet };
 
 // An option, or an operand if its name has no dashes.  Parsing, help and completion all read this.
 struct Parameter {

@@ -2,10 +2,7 @@
 #include "cli/measuring.h"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <cmath>
-#include <map>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -46,43 +43,6 @@ void apply_modifiers(const std::string& modifiers, EventSelection& selection) {
   }
 }
 
-// A decimal number, times the factor of the unit that follows it.
-std::optional<double> parse_quantity(const std::string& text,
-                                     const std::map<std::string, double>& units) {
-  double value = 0;
-  const std::string_view trimmed = trim(text);
-  const auto [end, error] = std::from_chars(trimmed.begin(), trimmed.end(), value);
-  const auto unit = units.find(lower(trim({end, trimmed.end()})));
-  if (error != std::errc() || unit == units.end() || !std::isfinite(value)) {
-    return std::nullopt;
-  }
-  return value * unit->second;
-}
-
-// "1,000" and "1_000", but not the "1,5" of those who write a decimal comma.
-std::string without_separators(std::string text) {
-  for (size_t at = text.find_first_of(",_"); at != std::string::npos;
-       at = text.find_first_of(",_", at)) {
-    if (std::min(text.find_first_not_of("0123456789", at + 1), text.size()) != at + 4) {
-      break;
-    }
-    text.erase(at, 1);
-  }
-  return text;
-}
-
-std::optional<uint64_t> parse_count(const std::string& text) {
-  if (const auto exact = parse_number(text)) {
-    return exact;
-  }
-  const auto value = parse_quantity(
-      text, {{"", 1}, {"hz", 1}, {"k", 1e3}, {"khz", 1e3}, {"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
-  if (!value || *value < 0 || *value >= 0x1p64 || std::abs(*value - std::round(*value)) > 1e-3) {
-    return std::nullopt;
-  }
-  return static_cast<uint64_t>(std::round(*value));
-}
-
 }  // namespace
 
 Directory open_directory(const Environment& environment, const Arguments& arguments) {
@@ -113,7 +73,7 @@ EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& 
   const bool numeric = parse_number(names[0]) || parse_number("0x" + names[0].substr(1));
   EventSelection selection;
   selection.name = lower(numeric ? catalog.name_or_number(*candidates.begin()) : names[0]);
-  const EventSupport support = hypervisor.events();
+  const EventSupport support = hypervisor.pmu().events;
   selection.event = choose(candidates, support, selection.name);
   selection.hypervisor = support.hypervisor_mode;
   if (colon != std::string::npos) {
@@ -149,7 +109,7 @@ std::optional<uint64_t> count_option(const Arguments& arguments, const std::stri
   if (!arguments.has(name)) {
     return std::nullopt;
   }
-  const auto count = parse_count(without_separators(arguments.text(name)));
+  const auto count = parse_count(arguments.text(name));
   if (!count || *count == 0) {
     throw Error(Status::kUsage,
                 "{} needs a whole number above 0, such as 5000, 10k or 2.5G, not {}", name,

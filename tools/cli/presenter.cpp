@@ -8,6 +8,9 @@
 namespace vpmuctl {
 namespace {
 
+// Or a filter such as 0xc0-0xffff would be megabytes of JSON.
+constexpr int kLongestListedRun = 1024;
+
 Json pmu_state_json(const Domain& domain) {
   if (!domain.running || domain.unreachable) {
     return {};
@@ -27,8 +30,14 @@ Json Presenter::policy_json(const std::optional<Policy>& policy) const {
     return {};
   }
   Json::Array events;
-  for (const Event event : policy->events) {
-    events.push_back(event_json(event));
+  for (const auto& [first, last] : runs_of(policy->events)) {
+    if (last - first >= kLongestListedRun) {
+      events.push_back(event_json(first).with(Json::object({{"last", last}})));
+      continue;
+    }
+    for (unsigned event = first; event <= last; ++event) {
+      events.push_back(event_json(event));
+    }
   }
   const Json common =
       Json::object({{"counters", policy->counters},
@@ -36,7 +45,9 @@ Json Presenter::policy_json(const std::optional<Policy>& policy) const {
                     {"filter", policy->filtered() ? policy->filter_name() : "none"},
                     {"events", events},
                     {"max_irq_rate", policy->max_irq_rate ? policy->max_irq_rate : default_rate_}});
-  return has_modes_ ? common.with(Json::object({{"direct", policy->direct}})) : common;
+  const Json set = Json::object(
+      {{"event_set", policy->filter == Filter::kDeny ? Json(set_name(policy->set)) : Json()}});
+  return (has_modes_ ? common.with(Json::object({{"direct", policy->direct}})) : common).with(set);
 }
 
 std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
@@ -50,11 +61,13 @@ std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
   if (policy->direct) {
     text += ", direct";
   }
+  if (policy->set != NamedSet::kCore) {
+    text += fmt::format(", {} events", set_name(policy->set));
+  }
   if (policy->filtered()) {
-    text += fmt::format(", {}", policy->filter_name());
-    for (const Event event : policy->events) {
-      text += " " + event_text(event);
-    }
+    const std::string list =
+        format_events(policy->events, [this](Event event) { return event_text(event); });
+    text += fmt::format(", {} {}", policy->filter_name(), list.empty() ? "nothing" : list);
   }
   if (policy->max_irq_rate && policy->max_irq_rate != default_rate_) {
     text += fmt::format(", at most {} interrupts/s", *policy->max_irq_rate);
@@ -69,7 +82,7 @@ Json Presenter::domain_json(const Domain& domain, const std::optional<Policy>& n
                                     {"next_boot", policy_json(next_boot)}});
   if (has_modes_) {
     const bool declined = domain.running && domain.running->direct_declined;
-    return common.with(Json::object({{"direct_declined", declined}}));
+    return common.with(Json::object({{"direct_declined", declined}, {"libvirt", domain.managed}}));
   }
   const Json model = domain.has_pmu() && domain.running->own_pmu
                          ? Json(domain.running->own_pmu->guest_version)

@@ -81,7 +81,7 @@ Json usage_json(const Usage& usage) {
 
 std::vector<std::string> usage_notes(const Usage& usage, Hypervisor& hypervisor) {
   const Event instructions = *hypervisor.catalog().parse("instructions").begin();
-  const bool counts_instructions = hypervisor.events().implemented.contains(instructions);
+  const bool counts_instructions = hypervisor.pmu().events.implemented.contains(instructions);
   std::vector<std::string> notes;
   if (!counts_instructions) {
     notes.emplace_back("this CPU does not count instructions");

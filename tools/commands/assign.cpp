@@ -2,34 +2,45 @@
 #include "base/error.h"
 #include "cli/change_command.h"
 #include "cli/measuring.h"
-#include "host/qemu_device.h"
 
 namespace vpmuctl {
 namespace {
 
-Policy read_policy(const Arguments& arguments, const EventCatalog& catalog) {
-  Policy policy;
-  policy.counters = *arguments.number("--counters");
-  policy.physical = arguments.number("--physical");
-  policy.direct = arguments.has("--direct");
-  policy.max_irq_rate = count_option(arguments, "--max-irq-rate");
-  policy.filter = arguments.has("--allow") ? Filter::kAllow : Filter::kDeny;
-  const std::string option = std::string("--") + policy.filter_name();
-  policy.events = catalog.parse(arguments.list(option));
-  if (arguments.has(option) && policy.events.empty()) {
+std::optional<EventSet> events_option(const Arguments& arguments, const std::string& option,
+                                      Hypervisor& hypervisor) {
+  if (!arguments.has(option)) {
+    return std::nullopt;
+  }
+  EventSet events = hypervisor.catalog().parse(arguments.list(option));
+  if (events.empty()) {
     throw Error(Status::kUsage, "{} needs at least one event", option);
   }
-  return policy;
+  check_events(events, hypervisor.pmu());
+  return events;
 }
 
 Report assign(const Environment& environment, const Arguments& arguments) {
-  const Policy policy = read_policy(arguments, environment.hypervisor.catalog());
-  if (SharedHost* host = environment.hypervisor.shared()) {
-    check_policy(policy, host->pmu());
-  } else {
-    check_direct(policy, any_qemu_pmu());  // The rest depends on the domain's own QEMU.
+  Edit edit;
+  edit.counters = arguments.number("--counters");
+  edit.physical = arguments.number("--physical");
+  edit.max_irq_rate = count_option(arguments, "--max-irq-rate");
+  if (arguments.has("--direct") || arguments.has("--trapped")) {
+    edit.direct = arguments.has("--direct");
   }
-  return run_change(environment, arguments, policy);
+  if (arguments.has("--events")) {
+    edit.set = parse_set("--events", arguments.text("--events"));
+  }
+  edit.allow = events_option(arguments, "--allow", environment.hypervisor);
+  edit.deny = events_option(arguments, "--deny", environment.hypervisor).value_or(EventSet());
+  if (edit == Edit()) {
+    throw Error(Status::kUsage,
+                "--counters is required the first time, and after that some option to change");
+  }
+  edit.replace = arguments.has("--replace");
+  if (edit.replace && !edit.counters) {
+    throw Error(Status::kUsage, "--counters is required with --replace");
+  }
+  return run_change(environment, arguments, edit);
 }
 
 }  // namespace
@@ -37,24 +48,29 @@ Report assign(const Environment& environment, const Arguments& arguments) {
 Command assign_command() {
   return {
       .name = "assign",
-      .summary = "Give a domain counters, replacing its whole assignment",
+      .summary = "Give a domain counters, or change a part of its assignment",
       .parameters = change_parameters({
           {.name = "--counters",
-           .help = "Event counters that the guest sees; on QEMU, that may count at once",
-           .value = "N",
-           .required = true},
+           .help = "Event counters that the guest sees, or on QEMU that may count at once; "
+                   "needed the first time",
+           .value = "N"},
           {.name = "--physical",
            .help = "Rotate them over M physical counters, giving estimates",
            .value = "M"},
           {.name = "--direct",
            .help = "Let the guest reach them without a trap, and hold the whole PMU"},
+          {.name = "--trapped", .help = "Leave direct mode", .excludes = {"--direct"}},
+          {.name = "--events",
+           .help = "Open a set of events: basic, core (the default) or all",
+           .value = "SET",
+           .completion = Completion::kEventSet},
           {.name = "--allow",
-           .help = "Count only these events",
+           .help = "Open these events, and no others",
            .value = "EVENTS",
            .repeatable = true,
            .completion = Completion::kEvents},
           {.name = "--deny",
-           .help = "Count all events but these",
+           .help = "Close these events too",
            .value = "EVENTS",
            .repeatable = true,
            .excludes = {"--allow"},
@@ -62,11 +78,13 @@ Command assign_command() {
           {.name = "--max-irq-rate",
            .help = "Delay a vCPU's counter interrupts beyond this rate",
            .value = "HZ"},
+          {.name = "--replace", .help = "Forget the earlier assignment, and start afresh"},
       }),
       .examples = {"assign web --counters 4 --config",
                    "assign web --counters 12 --physical 3 --live --config",
                    "assign web --counters 4 --direct --config",
-                   "assign web --counters 4 --deny cache-misses,BR_MIS_PRED,0x17 --live",
+                   "assign web --deny cache-misses,BR_MIS_PRED,0x40-0x48 --live --config",
+                   "assign web --events all --live --config --dry-run",
                    "assign 7f3c1b52-9d0e-4a67-8c21-5e4b6a90d1f3 --counters 4",
                    "-c qemu:///session assign power --counters 6 --config"},
       .run = assign,

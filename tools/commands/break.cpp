@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/interruption.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/usage_view.h"
@@ -37,23 +36,53 @@ BreakStatus await(Profiler& profiler, const RunningDomain& domain, Interruption&
   }
 }
 
-struct Handover {
+struct Ending {
+  BreakStatus status;
   bool libvirt_resumes = false;
-  bool has_own_pause = false;  // Xen counts pauses, so the breakpoint's must then be undone.
 };
 
-// libvirt resumes only a domain that it believes paused, and pauses only one that it does not.
-Handover hand_to_libvirt(const Directory& directory, const RunningDomain& domain) {
+// The hypervisor's pause passes to libvirt, or else ends.  libvirt would say that the domain runs,
+// and could not resume it.
+Ending hand_to_libvirt(Profiler& profiler, const LibvirtDomain& managed,
+                       const RunningDomain& domain) {
+  // libvirt pauses only a domain that it believes to run.
+  const bool suspends = !managed.paused();
+  if (suspends) {
+    managed.suspend();
+  }
+  // Xen counts pauses, and libvirt's resume undoes one.  If libvirt believes that it holds one and
+  // does not, as after `xl unpause`, the hit's stands in for it.
+  const bool unpause = profiler.break_status(domain).other_pause || !managed.paused();
+  const BreakStatus status = profiler.clear_break(domain, unpause);
+  if (status.state != BreakState::kHit && suspends) {
+    managed.resume();
+  }
+  return {status, true};
+}
+
+Ending end_break(const Environment& environment, const Arguments& arguments,
+                 const RunningDomain& domain, bool is_managed, bool hit) {
+  Profiler& profiler = environment.hypervisor.profiler();
+  if (profiler.pauses_through_libvirt() || !is_managed) {
+    return {profiler.clear_break(domain, /*unpause=*/false), is_managed};
+  }
+  if (!hit) {
+    BreakStatus status = profiler.clear_break(domain, /*unpause=*/true);
+    // A hit since the last look has been undone.
+    status.state = status.state == BreakState::kHit ? BreakState::kArmed : status.state;
+    return {status};
+  }
   try {
-    const auto managed = directory.managed(domain);
-    if (!managed || managed->paused()) {
-      return {.libvirt_resumes = managed.has_value()};
+    // By a new connection, since libvirtd may have restarted during the wait.
+    const Directory directory = open_directory(environment, arguments);
+    if (const auto managed = directory.managed(domain)) {
+      return hand_to_libvirt(profiler, *managed, domain);
     }
-    managed->suspend();
-    return {.libvirt_resumes = true, .has_own_pause = true};
+    throw Error(Status::kNoLibvirt, "libvirtd does not answer for it");
   } catch (const Error& error) {
-    log_warning(error.what());
-    return {};
+    profiler.clear_break(domain, /*unpause=*/true);
+    throw Error(error.status(), "it reached the breakpoint, but libvirt could not pause it: {}",
+                error.what());
   }
 }
 
@@ -73,7 +102,8 @@ void require_hit(const BreakStatus& status, const std::string& progress) {
     case BreakState::kArmed:
       throw Error(Status::kNotReached, "the breakpoint was removed after {}", progress);
     case BreakState::kNone:
-      throw Error(Status::kNotReached, "the breakpoint lapsed: vpmuctl did not run for a minute");
+      throw Error(Status::kNotReached, "the breakpoint lapsed: vpmuctl did not run for {} seconds",
+                  kBreakLeaseSeconds);
   }
 }
 
@@ -87,14 +117,12 @@ Report break_after(const Environment& environment, const Arguments& arguments) {
       .id = domain.id, .uuid = domain.uuid, .name = directory.name(domain.id, domain.uuid)};
   const std::string label = quote_if_needed(identity.name);
   Profiler& profiler = environment.hypervisor.profiler();
+  const bool is_managed = directory.managed(domain).has_value();
   Interruption interruption;
   try {
     profiler.set_break(domain, event, after);
     const bool hit = await(profiler, domain, interruption, timeout).state == BreakState::kHit;
-    const auto [by_libvirt, unpause] = profiler.pauses_through_libvirt() ? Handover{true, true}
-                                       : hit ? hand_to_libvirt(directory, domain)
-                                             : Handover{};
-    const BreakStatus status = profiler.clear_break(domain, unpause);
+    const auto [status, by_libvirt] = end_break(environment, arguments, domain, is_managed, hit);
     const std::string counted = with_commas(status.counted);
     require_hit(status, fmt::format("{} of {} {}", counted, with_commas(after), event.name));
     return {fmt::format(

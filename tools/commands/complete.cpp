@@ -105,6 +105,8 @@ class TypedLine {
       for (const RunningDomain& domain : environment.hypervisor.domains()) {
         names.push_back(directory.name(domain.id, domain.uuid));
       }
+    } else if (parameter.completion == Completion::kEventSet) {
+      names = {set_name(NamedSet::kBasic), set_name(NamedSet::kCore), set_name(NamedSet::kAll)};
     } else if (parameter.completion == Completion::kEvents) {
       const EventCatalog& catalog = environment.hypervisor.catalog();
       const std::string earlier = word.substr(0, word.rfind(',') + 1);

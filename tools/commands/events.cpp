@@ -25,7 +25,8 @@ std::vector<std::string> take_unsupported(const EventCatalog& catalog,
 }
 
 Report events(const Environment& environment, const Arguments& arguments) {
-  const EventSupport host = environment.hypervisor.events();
+  const EventSupport host = environment.hypervisor.pmu().events;
+  const NamedSets& sets = environment.hypervisor.sets();
   const EventCatalog& catalog = environment.hypervisor.catalog();
   const Presenter presenter(environment.hypervisor, std::nullopt);
   std::vector<std::string> wanted = split_list(arguments.list("EVENTS"));
@@ -36,24 +37,27 @@ Report events(const Environment& environment, const Arguments& arguments) {
       listed.insert(entry.event);
     }
   }
-  Table table = {{"NUMBER", "NAME", "IMPLEMENTED", "PERF"}};
+  Table table = {{"NUMBER", "NAME", "SET", "IMPLEMENTED", "PERF"}};
   Json::Array items;
   for (const Event event : listed) {
     const bool known = host.declarable.contains(event) || event < host.first || event > host.last;
     const bool implemented = host.implemented.contains(event);
     const std::vector<std::string> perf = catalog.perf_names(event);
-    table.push_back({format_event_number(event), catalog.name(event).value_or("-"),
+    const char* set = set_name(sets.smallest_with(event));
+    table.push_back({format_event_number(event), catalog.name(event).value_or("-"), set,
                      known ? (implemented ? "yes" : "no") : "unknown", join(perf, ", ")});
     items.push_back(presenter.event_json(event).with(
         Json::object({{"implemented", known ? Json(implemented) : Json()},
-                      {"perf", Json::Array(perf.begin(), perf.end())}})));
+                      {"perf", Json::Array(perf.begin(), perf.end())},
+                      {"set", set}})));
   }
   for (const std::string& name : unsupported) {
-    table.push_back({"-", "-", "unsupported", name});
+    table.push_back({"-", "-", "-", "unsupported", name});
     items.push_back(Json::object({{"number", Json()},
                                   {"name", Json()},
                                   {"implemented", false},
-                                  {"perf", Json::Array{name}}}));
+                                  {"perf", Json::Array{name}},
+                                  {"set", Json()}}));
   }
   return {format_table(table), Json::object({{"events", items}})};
 }
@@ -63,7 +67,7 @@ Report events(const Environment& environment, const Arguments& arguments) {
 Command events_command() {
   return {
       .name = "events",
-      .summary = "List the host's events, or look some up",
+      .summary = "List the host's events and their sets, or look some up",
       .parameters = {{.name = "EVENTS",
                       .help = "Names or numbers to look up",
                       .repeatable = true,

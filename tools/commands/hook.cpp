@@ -13,15 +13,17 @@
 namespace vpmuctl {
 namespace {
 
-// A host that has fallen back to a hypervisor without vpmu must still run its guests.
-std::optional<Pmu> usable_host(SharedHost& xen, const std::string& label, bool wanted) {
+// A host that has fallen back to a hypervisor without vpmu, or has yet to restart into one that
+// knows event sets, must still run its guests.
+bool can_serve(const std::function<void()>& question, const std::string& label, bool wanted) {
   try {
-    return xen.pmu();
+    question();
+    return true;
   } catch (const Error& error) {
     if (wanted) {
       log_warning(fmt::format("{} starts without its counters: {}", label, error.what()));
     }
-    return std::nullopt;
+    return false;
   }
 }
 
@@ -54,16 +56,18 @@ Report hook(const Environment& environment, const Arguments& arguments) {
   const std::string label = quote_if_needed(arguments.text("NAME"));
   const bool wanted = operation == "start" && domain.metadata;
 
-  SharedHost& xen = *environment.hypervisor.shared();  // Only Xen's driver runs the hook.
-  const auto host = usable_host(xen, label, wanted);
-  if (!host || domain.uuid == kNilUuid) {
+  Hypervisor& hypervisor = environment.hypervisor;
+  SharedHost& xen = *hypervisor.shared();  // Only Xen's driver runs the hook.
+  if (!can_serve([&] { hypervisor.require_usable(); }, label, wanted) || domain.uuid == kNilUuid) {
     return {};
   }
   std::optional<Policy> policy;
-  if (wanted) {
-    policy = startable_policy(*domain.metadata, environment.hypervisor.catalog(), *host, label);
-  } else if (operation == "start" && xen.assignment(domain.uuid)) {
-    log_warning(label + " has no vpmu metadata, so the assignment made for its UUID is dropped");
+  if (operation == "start" && can_serve([&] { hypervisor.sets(); }, label, wanted)) {
+    if (wanted) {
+      policy = startable_policy(*domain.metadata, hypervisor.catalog(), hypervisor.pmu(), label);
+    } else if (xen.assignment(domain.uuid)) {
+      log_warning(label + " has no vpmu metadata, so the assignment made for its UUID is dropped");
+    }
   }
   xen.set_assignment(domain.uuid, policy);
   return {};

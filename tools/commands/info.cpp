@@ -19,9 +19,8 @@ Report host_info(const Pmu& host) {
        fmt::format("up to {} exact, or {} with --physical", host.counters, host.max_counters)},
       {"Direct mode:",
        host.direct_obstacle ? "unavailable: " + *host.direct_obstacle : "available"},
-      {"Events:",
-       fmt::format("{} declared; numbers up to {}; {} in a filter", host.events.implemented.size(),
-                   format_event_number(host.events.last), host.max_filter_events)},
+      {"Events:", fmt::format("{} declared; numbers up to {}", host.events.implemented.size(),
+                              format_event_number(host.events.last))},
       {"Interrupt rate:",
        fmt::format("{}/s by default, {}/s at most", host.default_irq_rate, host.max_irq_rate)},
   };
@@ -35,7 +34,7 @@ Report host_info(const Pmu& host) {
                                    {"counters", host.counters},
                                    {"max_counters", host.max_counters},
                                    {"max_event", host.events.last},
-                                   {"max_filter_events", host.max_filter_events},
+                                   {"max_filter_events", host.events.last + 1U},
                                    {"default_irq_rate", host.default_irq_rate},
                                    {"max_irq_rate", host.max_irq_rate},
                                    {"direct", !host.direct_obstacle},
@@ -77,9 +76,9 @@ Report qemu_info(const Inventory& inventory) {
 }
 
 Report info(const Environment& environment, const Arguments& arguments) {
-  SharedHost* host = environment.hypervisor.shared();
-  return host != nullptr ? host_info(host->pmu())
-                         : qemu_info(open_inventory(environment, arguments));
+  return environment.hypervisor.shared() != nullptr
+             ? host_info(environment.hypervisor.pmu())
+             : qemu_info(open_inventory(environment, arguments));
 }
 
 }  // namespace

@@ -23,8 +23,9 @@ Report list(const Environment& environment, const Arguments& arguments) {
   Table table = {{"ID", "DOMAIN", "LIVE", "NEXT BOOT"}};
   Json::Array items;
   std::vector<std::string> notes;
+  const Pmu host = environment.hypervisor.pmu();
   for (const Domain& domain : open_inventory(environment, arguments).all()) {
-    const auto stored = read_next_boot(domain);
+    auto stored = read_next_boot(domain);
     if (!stored) {
       continue;
     }
@@ -35,9 +36,11 @@ Report list(const Environment& environment, const Arguments& arguments) {
     std::string next_boot =
         domain.made_at_host_boot() ? "-" : presenter.policy_text(stored->policy);
     // One domain's bad metadata must not hide the others.
-    if (stored->problem) {
-      next_boot = "unreadable";
-      notes.push_back(domain.label() + ": " + *stored->problem);
+    const auto obstacle = start_obstacle(*stored, host);
+    if (obstacle) {
+      next_boot = stored->problem ? "error: unreadable" : "error: invalid";
+      notes.push_back(domain.label() + ": " + *obstacle);
+      stored->policy.reset();
     }
     if (const auto reason = domain.why_trapped(stored->policy)) {
       notes.push_back(*reason);
@@ -45,7 +48,7 @@ Report list(const Environment& environment, const Arguments& arguments) {
     table.push_back({domain.running ? std::to_string(domain.running->id) : "-", domain.label(),
                      presenter.live_text(domain), next_boot});
     items.push_back(presenter.domain_json(domain, stored->policy)
-                        .with(Json::object({{"metadata_error", stored->problem}})));
+                        .with(Json::object({{"metadata_error", obstacle}})));
   }
   return {format_table(table), Json::object({{"domains", items}}), notes};
 }

@@ -49,11 +49,18 @@ class VcpuReport {
     return json_.empty() ? "" : "\n" + format_table(vcpus_) + "\n" + format_table(counters_);
   }
   const Json::Array& json() const { return json_; }
+  // The events that the guest has selected in vain.
+  const EventSet& closed() const { return closed_; }
 
  private:
   Json add_counter(uint32_t vcpu, const CounterStats& counter, bool counting) {
     const auto share = time_share(counter, counting);
     const auto selector = counter.unsupported_selector;
+    // A counter that was never used has event 0 or, if it is the cycle counter, cycles.
+    const bool used = counter.enabled || (counter.event != 0 && counter.counter != kCycleCounter);
+    if (counter.denied && counter.event && used) {
+      closed_.insert(*counter.event);
+    }
     const char* state = selector          ? "unsupported"
                         : counter.denied  ? "denied"
                         : counter.enabled ? "on"
@@ -80,12 +87,38 @@ class VcpuReport {
   Table vcpus_ = {{"VCPU", "TRAPS", "INTERRUPTS", "DELAYED", "PEAK PHYSICAL", "STOPPED"}};
   Table counters_ = {{"VCPU", "COUNTER", "EVENT", "STATE", "TIME", "COUNT"}};
   Json::Array json_;
+  EventSet closed_;
 };
+
+std::vector<std::string> show_notes(Hypervisor& hypervisor, const Domain& domain,
+                                    const std::optional<Policy>& next_boot,
+                                    const EventSet& closed) {
+  std::vector<std::string> notes;
+  const auto live = domain.policy_in_force();
+  for (const Event event : live ? closed : EventSet()) {
+    const std::string cause =
+        live->filter == Filter::kAllow ? "--allow leaves it out"
+        : live->events.contains(event)
+            ? "--deny names it"
+            : fmt::format("it needs --events {}", set_name(hypervisor.sets().smallest_with(event)));
+    notes.push_back(fmt::format("{} has selected {}, which is closed and counts nothing: {}",
+                                domain.label(), hypervisor.catalog().name_or_number(event), cause));
+  }
+  for (const auto& reason :
+       {domain.why_trapped(next_boot), domain.why_unseen(hypervisor, live, next_boot)}) {
+    if (reason) {
+      notes.push_back(*reason);
+    }
+  }
+  return notes;
+}
 
 Report show(const Environment& environment, const Arguments& arguments) {
   const Domain domain = open_inventory(environment, arguments).find(arguments.text("DOMAIN"));
   const Presenter presenter(environment.hypervisor, domain.running);
-  const auto next_boot = domain.require_readable(domain.next_boot());
+  const Stored stored{domain.require_readable(domain.next_boot()), std::nullopt, ""};
+  const auto obstacle = start_obstacle(stored, environment.hypervisor.pmu());
+  const auto next_boot = obstacle ? std::nullopt : stored.policy;
   domain.require_readable(domain.live.get());  // Damage there would stop the next live change.
 
   Table summary = {{"Domain:", domain.label()}, {"UUID:", format_uuid(domain.uuid)}};
@@ -100,19 +133,17 @@ Report show(const Environment& environment, const Arguments& arguments) {
   }
   summary.push_back({"Live:", presenter.live_text(domain)});
   if (!domain.made_at_host_boot()) {
-    summary.push_back({"Next boot:", presenter.policy_text(next_boot)});
+    summary.push_back(
+        {"Next boot:", obstacle ? "error: " + *obstacle : presenter.policy_text(next_boot)});
   }
   VcpuReport vcpus(presenter);
   for (uint32_t vcpu = 0; domain.has_pmu() && vcpu < domain.running->vcpus; ++vcpu) {
     vcpus.add(vcpu, environment.hypervisor.stats(*domain.running, vcpu), !domain.policy_in_force());
   }
-  std::vector<std::string> notes;
-  if (const auto reason = domain.why_trapped(next_boot)) {
-    notes.push_back(*reason);
-  }
   return {format_table(summary) + vcpus.text(),
-          presenter.domain_json(domain, next_boot).with(Json::object({{"vcpus", vcpus.json()}})),
-          notes};
+          presenter.domain_json(domain, next_boot)
+              .with(Json::object({{"vcpus", vcpus.json()}, {"metadata_error", obstacle}})),
+          show_notes(environment.hypervisor, domain, next_boot, vcpus.closed())};
 }
 
 }  // namespace

@@ -177,8 +177,8 @@ Report top(const Environment& environment, const Arguments& arguments) {
   const Directory directory = open_directory(environment, arguments);
   Meter meter(directory, settings.delay);
   if (is_interactive(environment) && !arguments.has("--batch") && !arguments.has("--json")) {
-    SharedHost* host = environment.hypervisor.shared();
-    run_live(meter, settings, host != nullptr ? count_of(host->pmu().cpus, "CPU") : "QEMU");
+    Hypervisor& host = environment.hypervisor;
+    run_live(meter, settings, host.shared() != nullptr ? count_of(host.pmu().cpus, "CPU") : "QEMU");
   } else {
     run_batch(meter, settings, environment, arguments);
   }

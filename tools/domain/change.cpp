@@ -44,8 +44,11 @@ std::set<std::string> dropped_options(const Policy& before, const Policy& after,
   if (before.rotates() && !after.physical) {
     options.insert("--physical");
   }
-  if (before.filtered() && !after.filtered()) {
+  if (before.filtered() && (!after.filtered() || before.filter != after.filter)) {
     options.insert(std::string("--") + before.filter_name());
+  }
+  if (before.set < after.set && after.filter == Filter::kDeny) {
+    options.insert("--events");
   }
   if (before.max_irq_rate && before.max_irq_rate != default_rate && !after.max_irq_rate) {
     options.insert("--max-irq-rate");
@@ -60,28 +63,34 @@ class Plan {
       : hypervisor_(hypervisor), domain_(domain), change_(change), label_(domain.label()) {
     outcome_.scope = resolve_scope(domain, change.scope);
     outcome_.in_force = domain.policy_in_force();
-    if (outcome_.scope.config) {
-      plan_store(*domain.config, change.policy);
+    if (const Store* store = domain.next_boot()) {
+      outcome_.next_boot = outcome_.next_boot_before = store->read().policy;
     }
-    if (outcome_.scope.live && domain.live) {
-      plan_store(*domain.live, live_record());
-    }
-    if (domain.next_boot() != nullptr && !reaches_next_boot_) {
-      const Stored stored = domain.next_boot()->read();
-      outcome_.next_boot = stored.policy;
-      if (stored.problem) {
-        note("{} will not start again: {}", label_, *stored.problem);
+    // A transient domain reboots from its live metadata.
+    const Store* next = outcome_.scope.config ? domain.config.get()
+                        : domain.config       ? nullptr
+                                              : domain.live.get();
+    reaches_next_boot_ = next != nullptr;
+    if (next != nullptr) {
+      plan_next_boot(*next);
+    } else if (domain.next_boot() != nullptr) {
+      if (const auto obstacle = start_obstacle(domain.next_boot()->read(), hypervisor.pmu())) {
+        note("{} will not start again: {}", label_, *obstacle);
+        outcome_.next_boot = outcome_.next_boot_before = std::nullopt;
       }
     }
-    // The running domain comes last, since its statistics would not survive an undo.
-    if (change.policy) {
-      plan_assign(*change.policy);
+    if (change.edit) {
+      plan_assign();
     } else {
       plan_release();
     }
   }
 
   Outcome carry_out() {
+    if (change_.dry_run) {
+      note("this was a dry run, and nothing has changed");
+      return outcome_;
+    }
     apply_all(steps_);
     // Only a write shows whether a transient domain's two definitions are one.
     if (domain_.reboot) {
@@ -103,51 +112,103 @@ class Plan {
     outcome_.notes.push_back(fmt::format(format, std::forward<Args>(args)...));
   }
 
-  // A transient domain reboots from its live metadata, so that must hold what was asked for.  Any
-  // other's describes what is in force.
-  std::optional<Policy> live_record() const {
-    if (!change_.policy || !domain_.config) {
-      return change_.policy;
+  // The edit, applied to what one place has now.  The `other` place is live, or the next boot.
+  Policy edit(const std::optional<Policy>& before, const std::optional<Policy>& other,
+              const char* place) {
+    const Edit& edit = *change_.edit;
+    const NamedSets& sets = hypervisor_.sets();
+    const bool is_dom0 = domain_.made_at_host_boot() && domain_.running->id == 0;
+    const NamedSet usual = is_dom0 ? NamedSet::kAll : NamedSet::kCore;
+    if (!before && !edit.counters) {
+      throw Error(Status::kUsage, "--counters is required, since {} has no assignment {}", label_,
+                  place);
     }
-    if (!domain_.has_pmu()) {
-      return std::nullopt;
+    Policy after = edited(edit.replace ? first_policy(usual, std::nullopt, sets)
+                          : before     ? *before
+                                       : first_policy(usual, other, sets),
+                          edit, sets);
+    if (before && edit.replace) {
+      dropped_.merge(
+          dropped_options(*before, after, hypervisor_.default_irq_rate(domain_.running)));
+    } else if (before && before->filter == Filter::kAllow && edit.set && !edit.allow) {
+      dropped_.insert("--allow");
     }
-    return fit_to_running(*change_.policy, domain_.running->policy);
+    return after;
   }
 
-  void plan_store(const Store& store, const std::optional<Policy>& policy) {
+  // Returns what is there, which must be readable unless it is to be discarded.
+  Stored open_store(const Store& store) {
     if (!change_.force) {
       domain_.require_readable(&store);
     }
-    const Stored stored = store.read();
+    Stored stored = store.read();
     if (stored.problem) {
-      note("discarded the {} {}", domain_.process ? "device" : "metadata",
-           quote(stored.unreadable_text));
+      note("{} the {} {}", change_.dry_run ? "would discard" : "discarded",
+           domain_.process ? "device" : "metadata", quote(stored.unreadable_text));
     }
-    if (stored.policy) {
-      replaced_.push_back(*stored.policy);
-    }
+    return stored;
+  }
+
+  void plan_store(const Store& store, const Stored& stored, const std::optional<Policy>& policy) {
     if (policy || !stored.empty()) {
       steps_.push_back(store.write(policy));
     }
-    if (&store == domain_.config.get() || !domain_.config) {
-      reaches_next_boot_ = true;
-      outcome_.next_boot = policy;
-      was_to_boot_direct_ = stored.policy && stored.policy->direct;
+  }
+
+  void plan_next_boot(const Store& store) {
+    const Stored stored = open_store(store);
+    outcome_.next_boot.reset();
+    if (change_.edit) {
+      outcome_.next_boot = edit(stored.policy, domain_.policy_in_force(), "for its next boot");
+      check_on_shared_host(*outcome_.next_boot);
+      // Unlike the others, this one can't be dropped from a running guest.
+      if (change_.edit->replace && stored.policy && stored.policy->direct &&
+          !outcome_.next_boot->direct) {
+        dropped_.insert("--direct");
+      }
     }
+    plan_store(store, stored, outcome_.next_boot);
+  }
+
+  // libvirt's live metadata describes what is in force, unless the domain reboots from it.
+  void plan_live_record() {
+    if (outcome_.scope.live && domain_.live && domain_.config) {
+      plan_store(*domain_.live, open_store(*domain_.live), outcome_.in_force);
+    }
+  }
+
+  // A QEMU's limits are its own, and are checked last, since that may take a trial start.
+  void check_on_shared_host(const Policy& policy) {
+    (domain_.process ? check_direct : check_policy)(policy, hypervisor_.pmu());
   }
 
   const char* next_boot() const { return domain_.process ? "start" : "boot"; }
   const char* life_ends() const { return domain_.process ? "stops" : "stops or reboots"; }
 
-  void plan_assign(const Policy& wanted) {
-    if (domain_.process) {
-      check_for_qemu(domain_, change_, outcome_);
-    }
+  void plan_assign() {
     outcome_.needs_boot = domain_.running.has_value();
     if (outcome_.scope.live && domain_.has_pmu()) {
-      plan_live_policy(wanted);
-    } else if (domain_.running && domain_.process) {
+      plan_live_policy();
+    } else {
+      plan_live_record();
+      note_that_all_waits();
+    }
+    if (domain_.process) {
+      check_for_qemu(domain_, change_.force, outcome_);
+    }
+    if (outcome_.scope.config && !domain_.managed) {
+      note(
+          "this is not a libvirt domain; the assignment is for the UUID {}, and lasts until the "
+          "host restarts",
+          format_uuid(domain_.uuid));
+    }
+    for (const std::string& option : dropped_) {
+      note("the earlier {} was left out, so it is dropped", option);
+    }
+  }
+
+  void note_that_all_waits() {
+    if (domain_.running && domain_.process) {
       note("{} is running; the assignment waits until it is shut down and started{}", label_,
            domain_.has_pmu() ? ", or given again with --live" : "");
     } else if (outcome_.scope.live && !reaches_next_boot_) {
@@ -157,35 +218,26 @@ class Plan {
     } else if (domain_.running) {
       note("{} is running; the assignment waits for its next boot", label_);
     }
-    if (outcome_.scope.config && !domain_.name) {
-      note("this is not a libvirt domain; the assignment lasts until the host restarts");
-    }
-    const auto default_rate = hypervisor_.default_irq_rate(domain_.running);
-    std::set<std::string> dropped;
-    for (const Policy& before : replaced_) {
-      dropped.merge(dropped_options(before, wanted, default_rate));
-    }
-    // Unlike the others, this one can't be dropped from a running guest.
-    if (was_to_boot_direct_ && !wanted.direct) {
-      dropped.insert("--direct");
-    }
-    for (const std::string& option : dropped) {
-      note("the earlier {} was left out, so it is dropped", option);
-    }
   }
 
-  void plan_live_policy(const Policy& wanted) {
+  void plan_live_policy() {
     const RunningDomain& running = *domain_.running;
-    if (running.policy.direct && wanted.rotates() && !reaches_next_boot_) {
+    Policy wanted = edit(domain_.policy_in_force(), outcome_.next_boot_before, "in force");
+    if (!change_.edit->direct && !change_.edit->replace) {
+      wanted.direct = running.policy.direct;
+    }
+    if (running.policy.direct && wanted.rotates() && !reaches_next_boot_ &&
+        change_.edit->direct != true) {
       throw Error(Status::kDomainState, "{} runs in direct mode, which cannot rotate counters; {}",
                   label_, how_to_get_mode());
     }
     const Policy fitted = running.own_pmu ? wanted : fit_to_running(wanted, running.policy);
-    steps_.push_back({[this, fitted] { hypervisor_.set_policy(*domain_.running, fitted); }, {}});
+    // What does not fit is for the next boot alone, if the change reaches that.
+    check_on_shared_host(reaches_next_boot_ ? fitted : wanted);
     outcome_.in_force = fitted;
-    if (running.state == PmuState::kActive) {
-      replaced_.push_back(running.policy);
-    }
+    plan_live_record();
+    // The running domain comes last, since its statistics would not survive an undo.
+    steps_.push_back({[this, fitted] { hypervisor_.set_policy(*domain_.running, fitted); }, {}});
     note_what_waits(wanted, fitted);
   }
 
@@ -208,7 +260,11 @@ class Plan {
     if (const auto reason = domain_.why_trapped(wanted)) {
       outcome_.notes.push_back(*reason);
     }
-    if (!outcome_.needs_boot && domain_.config && next != wanted) {
+    if (const auto reason = domain_.why_unseen(hypervisor_, fitted, next)) {
+      outcome_.needs_boot = true;
+      outcome_.notes.push_back(*reason);
+    }
+    if (!new_count && !new_mode && !reaches_next_boot_ && domain_.config && next != wanted) {
       note("this lasts until {} {}; add --config to keep it", label_, life_ends());
     }
   }
@@ -230,12 +286,16 @@ class Plan {
   void plan_release() {
     // Left by an assign from before libvirt knew the UUID.  It would still serve xl.
     SharedHost* host = hypervisor_.shared();
-    if (host != nullptr && domain_.name && !domain_.running && host->assignment(domain_.uuid)) {
+    if (host != nullptr && domain_.managed && !domain_.running && host->assignment(domain_.uuid)) {
       steps_.push_back(table_store(*host, domain_.uuid)->write(std::nullopt));
     }
-    if (outcome_.scope.live && outcome_.in_force) {
-      steps_.push_back({[this] { hypervisor_.release(*domain_.running); }, {}});
+    const bool now = outcome_.scope.live && outcome_.in_force;
+    if (now) {
       outcome_.in_force.reset();
+    }
+    plan_live_record();
+    if (now) {
+      steps_.push_back({[this] { hypervisor_.release(*domain_.running); }, {}});
     }
     if (steps_.empty()) {
       note("there was nothing to release");
@@ -254,9 +314,8 @@ class Plan {
   const Change& change_;
   const std::string label_;
   std::vector<Step> steps_;
-  std::vector<Policy> replaced_;
+  std::set<std::string> dropped_;
   bool reaches_next_boot_ = false;
-  bool was_to_boot_direct_ = false;
   Outcome outcome_;
 };
 

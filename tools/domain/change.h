@@ -16,13 +16,15 @@ struct Scope {
 };
 
 struct Change {
-  std::optional<Policy> policy;  // Unset to release.
+  std::optional<Edit> edit;  // Unset to release.
   Scope scope;
   bool force = false;  // Discard what is unreadable, and do without a trial that fails.
+  bool dry_run = false;
 };
 
 struct Outcome {
   Scope scope;  // With --current resolved.
+  std::optional<Policy> next_boot_before;
   std::optional<Policy> in_force;
   std::optional<Policy> next_boot;
   bool needs_boot = false;         // The running guest lacks a part of the assignment until then.

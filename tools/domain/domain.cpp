@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "host/profiler.h"
 
 namespace vpmuctl {
 namespace {
@@ -40,7 +41,34 @@ std::optional<std::string> Domain::why_trapped(const std::optional<Policy>& want
     return std::nullopt;
   }
   return fmt::format("{} runs trapped, since direct mode is not for 32-bit guests{}", label(),
-                     name ? "" : " or was assigned after it booted");
+                     managed ? "" : " or was assigned after it booted");
+}
+
+std::optional<std::string> Domain::why_unseen(Hypervisor& hypervisor,
+                                              const std::optional<Policy>& live,
+                                              const std::optional<Policy>& next_boot) const {
+  if (!live) {
+    return std::nullopt;
+  }
+  EventSet unseen;
+  bool stored = true;
+  for (const Event event : hypervisor.pmu().events.implemented) {
+    if (running->hidden_at_boot.contains(event) && hypervisor.sets().is_open(*live, event)) {
+      unseen.insert(event);
+      stored &= next_boot && hypervisor.sets().is_open(*next_boot, event);
+    }
+  }
+  if (unseen.empty()) {
+    return std::nullopt;
+  }
+  const char* way_out = made_at_host_boot() ? " unless it is given numbers"
+                        : stored            ? " until a reboot"
+                                            : " until a reboot, which needs the change stored "
+                                              "with --config";
+  return fmt::format(
+      "{} booted with {} closed, so its perf will say <not supported>{}", label(),
+      format_events(unseen, [&](Event each) { return hypervisor.catalog().name_or_number(each); }),
+      way_out);
 }
 
 const RunningDomain& Domain::require_running() const {
@@ -71,7 +99,7 @@ std::optional<Policy> Domain::require_readable(const Store* store) const {
 
 Domain Inventory::find(const std::string& domain) const {
   Domain result = find_or_expect(domain);
-  if (!result.name && !result.running && result.config->read().empty()) {
+  if (!result.managed && !result.running && result.config->read().empty()) {
     throw unknown_domain(domain);
   }
   return result;
@@ -97,16 +125,23 @@ Domain Inventory::find_or_expect(const std::string& domain) const {
     throw unknown_domain(domain);
   }
   // The newest first: a rebooted domain's remains can linger under the same UUID.
-  for (auto each = running.rbegin(); each != running.rend(); ++each) {
-    Domain found = unmanaged(each->uuid, *each);
-    if (each->id == id || (each->uuid == uuid && uuid != kNilUuid) || found.label() == text) {
-      return found;
+  for (const bool by_name : {false, true}) {
+    for (auto each = running.rbegin(); each != running.rend(); ++each) {
+      Domain found = unmanaged(each->uuid, *each);
+      if (by_name ? found.name == text || found.label() == text
+                  : each->id == id || (each->uuid == uuid && uuid != kNilUuid)) {
+        found.running = hypervisor_.examine(*each);
+        add_table_store(found);
+        return found;
+      }
     }
   }
   if (!uuid || uuid == kNilUuid) {
     throw unknown_domain(domain);
   }
-  return unmanaged(*uuid, std::nullopt);
+  Domain expected = unmanaged(*uuid, std::nullopt);
+  add_table_store(expected);
+  return expected;
 }
 
 std::vector<Domain> Inventory::all() const {
@@ -159,10 +194,16 @@ void Inventory::add_unmanaged(const std::vector<RunningDomain>& running,
     waiting.erase(each.uuid);
     if (!listed_ids.contains(each.id)) {
       domains.push_back(unmanaged(each.uuid, each));
+      examine_if_possible(domains.back());
+      add_table_store(domains.back());
+      if (!domains.back().running) {
+        domains.pop_back();
+      }
     }
   }
   for (const auto& entry : waiting) {
     domains.push_back(unmanaged(entry.first, std::nullopt));
+    add_table_store(domains.back());
   }
 }
 
@@ -170,6 +211,7 @@ Domain Inventory::managed(const LibvirtDomain& source,
                           const std::vector<RunningDomain>& running) const {
   Domain domain;
   domain.name = source.name();
+  domain.managed = true;
   domain.uuid = source.uuid();
   for (const RunningDomain& each : running) {
     // libvirt gives dom0 the nil UUID, whatever the hypervisor has.
@@ -202,10 +244,22 @@ Domain Inventory::unmanaged(const Uuid& uuid, const std::optional<RunningDomain>
   Domain domain;
   domain.uuid = uuid;
   domain.running = running;
-  if (!domain.made_at_host_boot()) {
-    domain.config = table_store(*hypervisor_.shared(), uuid);
+  if (running) {
+    domain.name = hypervisor_.profiler().toolstack_name(running->id, uuid);
   }
   return domain;
+}
+
+// Once a running domain has been examined.
+void Inventory::add_table_store(Domain& domain) const {
+  if (domain.made_at_host_boot()) {
+    return;
+  }
+  std::optional<Policy> unassigned;
+  if (domain.running && domain.running->asks_for_pmu) {
+    unassigned = Policy{.counters = hypervisor_.pmu().counters};
+  }
+  domain.config = table_store(*hypervisor_.shared(), domain.uuid, unassigned);
 }
 
 }  // namespace vpmuctl

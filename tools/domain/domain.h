@@ -12,7 +12,8 @@ namespace vpmuctl {
 
 // One domain, as libvirt and the hypervisor know it between them.
 struct Domain {
-  std::optional<std::string> name;  // Set if libvirt manages it.
+  std::optional<std::string> name;  // libvirt's, or xl's while it runs.
+  bool managed = false;             // By libvirt.
   Uuid uuid{};
   std::optional<RunningDomain> running;
   // Set if it is a QEMU process, which a reboot of the guest does not end.
@@ -48,6 +49,10 @@ struct Domain {
   const RunningDomain& require_running() const;
   const RunningDomain& require_pmu() const;
 
+  // A sentence, if `live` opens events that the guest's kernel believes the PMU to lack.
+  std::optional<std::string> why_unseen(Hypervisor& hypervisor, const std::optional<Policy>& live,
+                                        const std::optional<Policy>& next_boot) const;
+
   // Reads one of the stores.  Throws, naming the way out, if its content is unreadable.
   std::optional<Policy> require_readable(const Store* store) const;
 };
@@ -70,6 +75,7 @@ class Inventory {
   void examine_if_possible(Domain& domain) const;
   void add_unmanaged(const std::vector<RunningDomain>& running, std::vector<Domain>& domains) const;
   Domain unmanaged(const Uuid& uuid, const std::optional<RunningDomain>& running) const;
+  void add_table_store(Domain& domain) const;
 
   Hypervisor& hypervisor_;
   std::optional<Libvirt> libvirt_;

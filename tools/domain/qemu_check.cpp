@@ -10,14 +10,14 @@
 namespace vpmuctl {
 namespace {
 
-Pmu pmu_at_next_start(const Domain& domain, const Change& change, Outcome& outcome) {
+Pmu pmu_at_next_start(const Domain& domain, bool force, Outcome& outcome) {
   try {
     return try_device(*domain.process);
   } catch (const Error& error) {
     if (error.status() == Status::kNoVpmu || error.status() == Status::kAbiVersion) {
       throw;
     }
-    if (!change.force) {
+    if (!force) {
       throw Error(error.status(), "{}; --force stores the assignment without that trial",
                   error.what());
     }
@@ -40,16 +40,23 @@ void check_against(const Pmu& pmu, const Policy& policy, Outcome& outcome) {
 
 }  // namespace
 
-void check_for_qemu(const Domain& domain, const Change& change, Outcome& outcome) {
-  const Policy& policy = *change.policy;
+void check_for_qemu(const Domain& domain, bool force, Outcome& outcome) {
   if (outcome.scope.live && (domain.has_pmu() || !outcome.scope.config)) {
-    check_against(*domain.require_pmu().own_pmu, policy, outcome);
+    const Pmu& pmu = *domain.require_pmu().own_pmu;
+    check_against(pmu, *outcome.in_force, outcome);
+    const auto before = domain.policy_in_force();
+    if (pmu.architecture == "sparc" && (!before || before->filtered())) {
+      outcome.notes.push_back(fmt::format(
+          "Linux on SPARC tests its counters as it boots; if they were closed then, {} needs a "
+          "reboot to use them",
+          domain.label()));
+    }
   }
   if (!outcome.scope.config) {
     return;
   }
   // The emulator first: -icount would be no help to one that lacks the device.
-  check_against(pmu_at_next_start(domain, change, outcome), policy, outcome);
+  check_against(pmu_at_next_start(domain, force, outcome), *outcome.next_boot, outcome);
   if (const auto obstacle = QemuDefinition(domain.process->xml(Definition::kConfig)).obstacle()) {
     throw Error(Status::kDomainState, "{}: {}", domain.label(), *obstacle);
   }

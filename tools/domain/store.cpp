@@ -64,24 +64,31 @@ class MetadataStore final : public Store {
 
 class TableStore final : public Store {
  public:
-  TableStore(SharedHost& host, const Uuid& uuid) : host_(host), uuid_(uuid) {}
+  TableStore(SharedHost& host, const Uuid& uuid, std::optional<Policy> unassigned)
+      : host_(host), uuid_(uuid), unassigned_(std::move(unassigned)) {}
 
-  Stored read() const override { return {host_.assignment(uuid_), std::nullopt, ""}; }
+  Stored read() const override {
+    const auto entry = host_.assignment(uuid_);
+    return {entry ? entry : unassigned_, std::nullopt, ""};
+  }
 
   Step write(const std::optional<Policy>& policy) const override {
-    const auto setter = [this](const std::optional<Policy>& value) {
-      return [&host = host_, uuid = uuid_, value] {
-        if (host.assignment(uuid) != value) {
+    const auto setter = [this](const std::optional<Policy>& value, bool withdraw) {
+      return [&host = host_, uuid = uuid_, value, withdraw] {
+        if (!value && withdraw) {
+          host.withdraw_assignment(uuid);
+        } else if (!value || host.assignment(uuid) != value) {
           host.set_assignment(uuid, value);
         }
       };
     };
-    return {setter(policy), setter(host_.assignment(uuid_))};
+    return {setter(policy, true), setter(host_.assignment(uuid_), !unassigned_)};
   }
 
  private:
   SharedHost& host_;
   Uuid uuid_;
+  std::optional<Policy> unassigned_;
 };
 
 class DeviceStore final : public Store {
@@ -117,6 +124,17 @@ class DeviceStore final : public Store {
 
 }  // namespace
 
+std::optional<std::string> start_obstacle(const Stored& stored, const Pmu& host) {
+  try {
+    if (stored.policy) {
+      check_policy(*stored.policy, host);
+    }
+    return stored.problem;
+  } catch (const Error& error) {
+    return fmt::format("invalid assignment: {}", error.what());
+  }
+}
+
 std::unique_ptr<Store> device_store(const LibvirtDomain& domain) {
   return std::make_unique<DeviceStore>(domain);
 }
@@ -126,8 +144,9 @@ std::unique_ptr<Store> metadata_store(const LibvirtDomain& domain, Definition de
   return std::make_unique<MetadataStore>(domain, definition, catalog);
 }
 
-std::unique_ptr<Store> table_store(SharedHost& host, const Uuid& uuid) {
-  return std::make_unique<TableStore>(host, uuid);
+std::unique_ptr<Store> table_store(SharedHost& host, const Uuid& uuid,
+                                   const std::optional<Policy>& unassigned) {
+  return std::make_unique<TableStore>(host, uuid, unassigned);
 }
 
 }  // namespace vpmuctl

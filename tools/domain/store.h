@@ -20,6 +20,9 @@ struct Stored {
   bool empty() const { return !policy && !problem; }
 };
 
+// Why a domain would not start with what is stored for it, if it would not.
+std::optional<std::string> start_obstacle(const Stored& stored, const Pmu& host);
+
 // A place that keeps one domain's assignment.
 class Store {
  public:
@@ -33,7 +36,9 @@ class Store {
 
 std::unique_ptr<Store> metadata_store(const LibvirtDomain& domain, Definition definition,
                                       const EventCatalog& catalog);
-std::unique_ptr<Store> table_store(SharedHost& host, const Uuid& uuid);
+// `unassigned` is what the domain gets without an entry, until that is withdrawn.
+std::unique_ptr<Store> table_store(SharedHost& host, const Uuid& uuid,
+                                   const std::optional<Policy>& unassigned = std::nullopt);
 // The "-device vpmu" of a QEMU domain's persistent definition.
 std::unique_ptr<Store> device_store(const LibvirtDomain& domain);
 

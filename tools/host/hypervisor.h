@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/uuid.h"
 #include "host/libvirt.h"
-#include "policy/policy.h"
+#include "policy/edit.h"
 
 namespace vpmuctl {
 
@@ -35,6 +35,10 @@ struct RunningDomain {
   // It runs trapped although the table has direct mode for it, as a 32-bit guest does.  Outside
   // libvirt, the entry may instead be younger than the domain.
   bool direct_declined = false;
+  // It asked for a PMU itself, as xl's vpmu=1 does, and gets one again without an assignment.
+  bool asks_for_pmu = false;
+  // Events that the PMU did not declare to it at its boot, since they were closed.
+  EventSet hidden_at_boot{};
 
   bool has_pmu() const {
     return own_pmu || state == PmuState::kActive || state == PmuState::kReleased;
@@ -94,12 +98,12 @@ class SharedHost {
  public:
   virtual ~SharedHost() = default;
 
-  virtual Pmu pmu() = 0;
-
   // The table that gives a domain its policy when it is created.  No policy means no entry.
   virtual std::map<Uuid, Policy> assignments() = 0;
   virtual std::optional<Policy> assignment(const Uuid& uuid) = 0;
   virtual void set_assignment(const Uuid& uuid, const std::optional<Policy>& policy) = 0;
+  // Removes the entry, and keeps a domain that asks for a PMU itself from getting one again.
+  virtual void withdraw_assignment(const Uuid& uuid) = 0;
 };
 
 // A hypervisor with vpmu, on this host.  A call that fails throws Error and changes nothing.
@@ -108,23 +112,21 @@ class Hypervisor {
   virtual ~Hypervisor() = default;
 
   virtual const EventCatalog& catalog() const = 0;
-  virtual EventSupport events() = 0;
+  // Without a SharedHost, what all domains' PMUs have in common, with limits that none exceeds.
+  virtual Pmu pmu() = 0;
+  virtual const NamedSets& sets() = 0;
   virtual Profiler& profiler() = 0;
 
   // Null where each domain is a process with a PMU and a clock of its own, as with QEMU.
   virtual SharedHost* shared() = 0;
 
   // Throws what every later call would, as far as that is known without libvirt.
-  void require_usable() {
-    if (SharedHost* host = shared()) {
-      host->pmu();
-    }
-  }
+  void require_usable() { pmu(); }
 
   // What a policy without a rate gets.  Unset if only the domain's running QEMU could say.
   std::optional<uint64_t> default_irq_rate(const std::optional<RunningDomain>& domain) {
-    if (SharedHost* host = shared()) {
-      return host->pmu().default_irq_rate;
+    if (shared() != nullptr) {
+      return pmu().default_irq_rate;
     }
     return domain && domain->own_pmu ? std::optional(domain->own_pmu->default_irq_rate)
                                      : std::nullopt;
@@ -133,7 +135,7 @@ class Hypervisor {
   // A connection to its driver.  An empty URI is the usual one.
   virtual Libvirt libvirt(const std::string& uri) = 0;
 
-  // Only their ids and UUIDs are sure to be set, so that one domain's trouble spares the others.
+  // Only their ids, UUIDs and modes are sure to be set, so that one's trouble spares the others.
   virtual std::vector<RunningDomain> domains() = 0;
   // Sets the rest.
   virtual RunningDomain examine(const RunningDomain& domain) = 0;

@@ -122,6 +122,12 @@ void LibvirtDomain::suspend() const {
   }
 }
 
+void LibvirtDomain::resume() const {
+  if (virDomainResume(domain_.get()) < 0) {
+    throw call_error(connection_, "resume " + quote_if_needed(name()));
+  }
+}
+
 void LibvirtDomain::destroy() const {
   if (virDomainDestroy(domain_.get()) < 0) {
     throw call_error(connection_, "destroy " + quote_if_needed(name()));

@@ -39,6 +39,7 @@ class LibvirtDomain {
   bool still_runs() const;
 
   void suspend() const;
+  void resume() const;
   void destroy() const;
 
   std::string xml(Definition definition) const;

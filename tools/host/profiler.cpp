@@ -4,6 +4,7 @@
 #include <vpmu/ring.h>
 
 #include <limits>
+#include <random>
 
 namespace vpmuctl {
 
@@ -29,11 +30,17 @@ void check_break(const EventSelection& event, uint64_t after) {
   }
 }
 
+// Not the pid, which a process in another container may have too.
+uint32_t break_owner() {
+  static const uint32_t kOwner = std::random_device()() | 1;
+  return kOwner;
+}
+
 Error break_is_taken() {
   return {Status::kBusy,
           "the domain has a breakpoint already; if its vpmuctl was killed, it lapses within {} "
           "seconds",
-          kLeaseSeconds};
+          kBreakLeaseSeconds};
 }
 
 }  // namespace vpmuctl

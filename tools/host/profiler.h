@@ -17,6 +17,7 @@ namespace vpmuctl {
 inline constexpr uint64_t kMaxPeriod = 0x7fffffff;
 inline constexpr uint64_t kMaxFrequency = 50000;
 inline constexpr unsigned kLeaseSeconds = 60;
+inline constexpr unsigned kBreakLeaseSeconds = 5;
 
 // An event, and where it counts.
 struct EventSelection {
@@ -41,6 +42,8 @@ struct SamplingOptions {
 void check_sampling(const SamplingOptions& options);
 void check_break(const EventSelection& event, uint64_t after);
 
+// The number by which hypervisors know this process as a breakpoint's owner.
+uint32_t break_owner();
 Error break_is_taken();
 
 struct SamplerOwner {
@@ -127,6 +130,7 @@ enum class BreakState { kNone, kArmed, kHit, kDisplaced };
 struct BreakStatus {
   BreakState state = BreakState::kNone;
   uint64_t counted = 0;
+  bool other_pause = false;  // After a hit: the domain would stay paused without it.
 };
 
 // A hypervisor's host-wide measurements.  A call that fails throws Error and changes nothing.
@@ -140,6 +144,7 @@ class Profiler {
   // Turns counting on for every domain, and keeps it on for `keep` at least.
   virtual UsageReadings usage(std::chrono::seconds keep) = 0;
 
+  // The breakpoint is this process's.  It lapses unless break_status() renews its lease.
   virtual void set_break(const RunningDomain& domain, const EventSelection& event,
                          uint64_t after) = 0;
   virtual BreakStatus break_status(const RunningDomain& domain) = 0;

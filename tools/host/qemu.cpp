@@ -37,7 +37,8 @@ class Qemu final : public Hypervisor {
       : uri_(std::move(uri)), profiler_(make_qemu_profiler([this] { return connection(); })) {}
 
   const EventCatalog& catalog() const override { return qemu_events(); }
-  EventSupport events() override { return any_qemu_pmu().events; }
+  Pmu pmu() override { return any_qemu_pmu(); }
+  const NamedSets& sets() override { return sets_; }
   Profiler& profiler() override { return *profiler_; }
   SharedHost* shared() override { return nullptr; }
   Libvirt libvirt(const std::string&) override { return connection(); }
@@ -111,6 +112,9 @@ class Qemu final : public Hypervisor {
     return *connection_;
   }
 
+  // Each is made from the guest's own instructions or its own clock.
+  const EventSupport events_ = any_qemu_pmu().events;
+  const NamedSets sets_{events_.implemented, events_.implemented, {}, events_.last};
   std::string uri_;
   std::optional<Libvirt> connection_;
   std::unique_ptr<Profiler> profiler_;

@@ -46,7 +46,7 @@ Pmu any_qemu_pmu() {
   pmu.direct_obstacle = "it is for Xen on Arm, and QEMU emulates the counters";
   pmu.min_counters = 1;
   pmu.counters = pmu.max_counters = kCycleCounter;
-  pmu.max_filter_events = pmu.max_irq_rate = std::numeric_limits<uint32_t>::max();
+  pmu.max_irq_rate = std::numeric_limits<uint32_t>::max();
   for (const EventName& entry : qemu_events().architectural) {
     pmu.events.implemented.insert(entry.event);
   }

@@ -50,8 +50,10 @@ class QemuProfiler final : public Profiler {
   void set_break(const RunningDomain& domain, const EventSelection& event,
                  uint64_t after) override {
     check_break(event, after);
-    const Json arguments =
-        Json::object({{"event", event.event}, {"modes", event.modes()}, {"after", after}});
+    const Json arguments = Json::object({{"event", event.event},
+                                         {"modes", event.modes()},
+                                         {"after", after},
+                                         {"owner", break_owner()}});
     if (!monitor_of(connection_(), domain).try_call("vpmu-break-set", arguments)) {
       throw break_is_taken();
     }
@@ -90,8 +92,9 @@ class QemuProfiler final : public Profiler {
   }
 
   BreakStatus query_break(const RunningDomain& domain, bool clear) const {
-    const JsonField reply = monitor_of(connection_(), domain)
-                                .call("query-vpmu-break", Json::object({{"clear", clear}}));
+    const JsonField reply =
+        monitor_of(connection_(), domain)
+            .call("query-vpmu-break", Json::object({{"clear", clear}, {"owner", break_owner()}}));
     return {reply["state"].choice<BreakState>({"none", "armed", "hit"}), reply["counted"].number()};
   }
 

@@ -4,6 +4,7 @@
 #include <vpmu-control.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 
 #include "base/error.h"
@@ -15,47 +16,74 @@ namespace {
 
 static_assert(kCycleCounter == XEN_VPMU_CYCLE_COUNTER);
 
+// The library's sets, in the order of NamedSet.
+constexpr std::array<uint32_t, 3> kAbiSets = {XEN_VPMU_EVENTS_BASIC, XEN_VPMU_EVENTS_CORE,
+                                              XEN_VPMU_EVENTS_ALL};
+
 xen_vpmu_op make_assignment_op(uint32_t cmd, const Uuid& uuid) {
   xen_vpmu_op op = make_op(cmd);
   std::copy(uuid.begin(), uuid.end(), op.u.assignment.uuid);
   return op;
 }
 
-// The policy has passed check_policy(), so it fits.
-xen_vpmu_policy to_abi(const Policy& policy) {
-  xen_vpmu_policy abi{};
-  abi.counters = policy.counters;
-  abi.physical = policy.share();
-  abi.filter = policy.filter == Filter::kAllow ? XEN_VPMU_FILTER_ALLOW : XEN_VPMU_FILTER_DENY;
-  abi.nr_events = policy.events.size();
-  abi.max_irq_rate = policy.max_irq_rate.value_or(0);
-  std::copy(policy.events.begin(), policy.events.end(), abi.events);
-  return abi;
+xen_vpmu_filter_op with_filter(xen_vpmu_op op) {
+  op.cmd |= XEN_VPMU_WITH_FILTER;
+  return {op, {}};
 }
 
-Policy from_abi(const xen_vpmu_policy& abi, uint32_t mode) {
+// The events whose bits are set, where bit 0 of the first word is event `first`.
+EventSet events_of(std::span<const uint32_t> words, unsigned first = 0) {
+  EventSet events;
+  for (const uint32_t word : words) {
+    for (uint32_t bits = word; bits != 0; bits &= bits - 1) {
+      events.insert(events.end(), first + std::countr_zero(bits));
+    }
+    first += 32;
+  }
+  return events;
+}
+
+// The policy has passed check_policy(), so it fits.
+void to_abi(const Policy& policy, xen_vpmu_policy& abi, xen_vpmu_filter& filter) {
+  abi.counters = policy.counters;
+  abi.physical = policy.share();
+  abi.max_irq_rate = policy.max_irq_rate.value_or(0);
+  filter.kind = policy.filter == Filter::kAllow ? XEN_VPMU_FILTER_ALLOW : XEN_VPMU_FILTER_DENY;
+  filter.set = kAbiSets.at(static_cast<size_t>(policy.set));
+  for (const Event event : policy.events) {
+    filter.listed[event / 32] |= 1U << event % 32;
+  }
+}
+
+Policy from_abi(const xen_vpmu_policy& abi, uint32_t mode, const xen_vpmu_filter& filter) {
   Policy policy;
   policy.direct = mode == XEN_VPMU_MODE_DIRECT;
   policy.counters = abi.counters;
   if (abi.physical != abi.counters) {
     policy.physical = abi.physical;
   }
-  policy.filter = abi.filter == XEN_VPMU_FILTER_ALLOW ? Filter::kAllow : Filter::kDeny;
-  policy.events.insert(abi.events, abi.events + abi.nr_events);
+  if (filter.kind == XEN_VPMU_FILTER_ALLOW) {
+    policy.filter = Filter::kAllow;
+  } else {
+    policy.set = static_cast<NamedSet>(std::ranges::find(kAbiSets, filter.set) - kAbiSets.begin());
+  }
+  policy.events = events_of(filter.listed);
   if (abi.max_irq_rate != 0) {
     policy.max_irq_rate = abi.max_irq_rate;
   }
   return policy;
 }
 
-Policy from_abi(const xen_vpmu_assignment& abi) { return from_abi(abi.policy, abi.mode); }
-
-RunningDomain from_abi(const xen_vpmu_domain& abi) {
+RunningDomain from_abi(const xen_vpmu_domain& abi, const xen_vpmu_filter& filter) {
   const PmuState state = abi.state == XEN_VPMU_STATE_NONE       ? PmuState::kNone
                          : abi.state == XEN_VPMU_STATE_RELEASED ? PmuState::kReleased
                                                                 : PmuState::kActive;
-  return {abi.ref.domid, std::to_array(abi.ref.uuid), abi.nr_vcpus, state,
-          from_abi(abi.policy, abi.mode)};
+  RunningDomain domain{abi.ref.domid, std::to_array(abi.ref.uuid), abi.nr_vcpus, state,
+                       from_abi(abi.policy, abi.mode, filter)};
+  domain.asks_for_pmu = (abi.flags & XEN_VPMU_DOMAIN_ASKS) != 0;
+  domain.hidden_at_boot = events_of(std::span(abi.hidden_at_boot).first(2));
+  domain.hidden_at_boot.merge(events_of(std::span(abi.hidden_at_boot).last(2), 0x4000));
+  return domain;
 }
 
 CounterStats from_abi(CounterId counter, const xen_vpmu_counter_stats& abi) {
@@ -110,7 +138,6 @@ class Xen final : public Hypervisor, public SharedHost {
       : call_(access.call), profiler_(make_xen_profiler(access)) {}
 
   const EventCatalog& catalog() const override { return arm_events(); }
-  EventSupport events() override { return pmu().events; }
   Profiler& profiler() override { return *profiler_; }
   SharedHost* shared() override { return this; }
 
@@ -132,7 +159,6 @@ class Xen final : public Hypervisor, public SharedHost {
     host.cpus = info.nr_cpus;
     host.counters = info.counters;
     host.max_counters = XEN_VPMU_MAX_COUNTERS;
-    host.max_filter_events = XEN_VPMU_MAX_FILTER_EVENTS;
     host.default_irq_rate = info.default_irq_rate;
     host.max_irq_rate = XEN_VPMU_MAX_IRQ_RATE;
     host.events.last = info.max_event;
@@ -141,32 +167,43 @@ class Xen final : public Hypervisor, public SharedHost {
     return host;
   }
 
+  const NamedSets& sets() override {
+    if (!sets_) {
+      sets_ = {open_events({.set = NamedSet::kBasic}), open_events({.set = NamedSet::kCore}),
+               open_events({.filter = Filter::kAllow}), pmu().events.last};
+    }
+    return *sets_;
+  }
+
   std::map<Uuid, Policy> assignments() override {
     std::map<Uuid, Policy> table;
-    for (Uuid last = kNilUuid;;) {
-      xen_vpmu_op op = make_assignment_op(XEN_VPMU_next_assignment, last);
-      if (!call(op, ENOENT)) {
-        return table;
-      }
-      last = std::to_array(op.u.assignment.uuid);
-      table[last] = from_abi(op.u.assignment);
+    Uuid uuid = kNilUuid;
+    while (const auto policy = read_assignment(XEN_VPMU_next_assignment, uuid)) {
+      table[uuid] = *policy;
     }
+    return table;
   }
 
   std::optional<Policy> assignment(const Uuid& uuid) override {
-    xen_vpmu_op op = make_assignment_op(XEN_VPMU_get_assignment, uuid);
-    return call(op, ENOENT) ? std::optional(from_abi(op.u.assignment)) : std::nullopt;
+    Uuid same = uuid;
+    return read_assignment(XEN_VPMU_get_assignment, same);
   }
 
   void set_assignment(const Uuid& uuid, const std::optional<Policy>& policy) override {
-    const uint32_t cmd = !policy          ? XEN_VPMU_clear_assignment
-                         : policy->direct ? XEN_VPMU_set_direct_assignment
-                                          : XEN_VPMU_set_assignment;
-    xen_vpmu_op op = make_assignment_op(cmd, uuid);
-    if (policy) {
-      op.u.assignment.policy = to_abi(*policy);
+    if (!policy) {
+      xen_vpmu_op op = make_assignment_op(XEN_VPMU_clear_assignment, uuid);
+      call(op, ENOENT);
+      return;
     }
-    call(op, ENOENT);
+    xen_vpmu_filter_op whole = with_filter(make_assignment_op(
+        policy->direct ? XEN_VPMU_set_direct_assignment : XEN_VPMU_set_assignment, uuid));
+    to_abi(*policy, whole.op.u.assignment.policy, whole.filter);
+    call(whole.op);
+  }
+
+  void withdraw_assignment(const Uuid& uuid) override {
+    xen_vpmu_op op = make_assignment_op(XEN_VPMU_withdraw_assignment, uuid);
+    call(op);
   }
 
   std::vector<RunningDomain> domains() override {
@@ -177,18 +214,30 @@ class Xen final : public Hypervisor, public SharedHost {
       if (!call(op, ESRCH)) {
         return domains;
       }
-      domains.push_back(from_abi(op.u.domain));
-      domains.back().direct_declined = declined_direct(domains.back());
+      const xen_vpmu_domain& abi = op.u.domain;
+      domains.push_back({.id = abi.ref.domid,
+                         .uuid = std::to_array(abi.ref.uuid),
+                         .policy = {.direct = abi.mode == XEN_VPMU_MODE_DIRECT}});
     }
   }
 
-  RunningDomain examine(const RunningDomain& domain) override { return domain; }
+  RunningDomain examine(const RunningDomain& domain) override {
+    xen_vpmu_filter_op whole = with_filter(make_op(XEN_VPMU_next_domain));
+    whole.op.u.domain.ref.domid = domain.id;
+    call(whole.op);
+    RunningDomain found = from_abi(whole.op.u.domain, whole.filter);
+    if (found.id != domain.id || found.uuid != domain.uuid) {
+      throw domain_has_gone();
+    }
+    found.direct_declined = declined_direct(found);
+    return found;
+  }
 
   void set_policy(const RunningDomain& domain, const Policy& policy) override {
-    xen_vpmu_op op = make_op(XEN_VPMU_set_domain);
-    op.u.domain.ref = to_abi(domain);
-    op.u.domain.policy = to_abi(policy);
-    call(op);
+    xen_vpmu_filter_op whole = with_filter(make_op(XEN_VPMU_set_domain));
+    whole.op.u.domain.ref = to_abi(domain);
+    to_abi(policy, whole.op.u.domain.policy, whole.filter);
+    call(whole.op);
   }
 
   void release(const RunningDomain& domain) override {
@@ -239,6 +288,25 @@ class Xen final : public Hypervisor, public SharedHost {
   }
 
  private:
+  EventSet open_events(const Policy& policy) {
+    xen_vpmu_filter_op whole = with_filter(make_op(XEN_VPMU_resolve_filter));
+    xen_vpmu_policy unused{};
+    to_abi(policy, unused, whole.filter);
+    call(whole.op);
+    return events_of(whole.filter.listed);
+  }
+
+  // `uuid` becomes that of the entry.
+  std::optional<Policy> read_assignment(uint32_t cmd, Uuid& uuid) {
+    xen_vpmu_filter_op whole = with_filter(make_assignment_op(cmd, uuid));
+    if (!call(whole.op, ENOENT)) {
+      return std::nullopt;
+    }
+    const xen_vpmu_assignment& entry = whole.op.u.assignment;
+    uuid = std::to_array(entry.uuid);
+    return from_abi(entry.policy, entry.mode, whole.filter);
+  }
+
   // Xen does not tell a guest's width.  The entry that the domain was created from does, since the
   // hook leaves it in the table for as long as the domain runs.
   bool declined_direct(const RunningDomain& domain) {
@@ -254,6 +322,7 @@ class Xen final : public Hypervisor, public SharedHost {
 
   XenCall call_;
   std::unique_ptr<Profiler> profiler_;
+  std::optional<NamedSets> sets_;
 };
 
 }  // namespace

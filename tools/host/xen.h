@@ -12,7 +12,8 @@ struct xen_vpmu_op;
 
 namespace vpmuctl {
 
-// Makes the control hypercall, and returns 0 or an errno value.
+// Makes the control hypercall, and returns 0 or an errno value.  If the command has
+// XEN_VPMU_WITH_FILTER, the argument is the start of a xen_vpmu_filter_op.
 using XenCall = std::function<int(xen_vpmu_op&)>;
 
 inline constexpr size_t kXenFrameSize = 4096;

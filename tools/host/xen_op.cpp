@@ -29,17 +29,25 @@ Error explain(int error, const xen_vpmu_op& op) {
       if (op.cmd == XEN_VPMU_get_info) {
         return {Status::kNoVpmu, "this Xen has no vpmu, which is for Arm only"};
       }
-      return {Status::kAbiVersion, "Xen's vpmu ABI lacks command {}; upgrade Xen", op.cmd};
+      return {Status::kAbiVersion,
+              "the running Xen's vpmu is older than this vpmuctl, and lacks command {:#x}; "
+              "upgrade Xen and restart the host",
+              op.cmd};
     case ENOSPC:
       return {Status::kLimit, "Xen's table is full at {} assignments", XEN_VPMU_MAX_ASSIGNMENTS};
     case ESRCH:
-      return {Status::kDomainState, "the domain stopped or rebooted meanwhile; try again"};
+      return domain_has_gone();
     default:
-      return {Status::kFailed, "Xen refused vpmu command {}: {}", op.cmd, std::strerror(error)};
+      return {Status::kFailed, "Xen refused vpmu command {}: {}", op.cmd & ~XEN_VPMU_WITH_FILTER,
+              std::strerror(error)};
   }
 }
 
 }  // namespace
+
+Error domain_has_gone() {
+  return {Status::kDomainState, "the domain stopped or rebooted meanwhile; try again"};
+}
 
 xen_vpmu_op make_op(uint32_t cmd) {
   xen_vpmu_op op;
@@ -58,7 +66,8 @@ xen_vpmu_domain_ref to_abi(const RunningDomain& domain) {
 
 int call_xen(const XenCall& call, xen_vpmu_op& op, std::initializer_list<int> answers) {
   const int error = call(op);
-  log_debug(fmt::format("Xen: vpmu command {}: {}", op.cmd, std::strerror(error)));
+  log_debug(fmt::format("Xen: vpmu command {}: {}", op.cmd & ~XEN_VPMU_WITH_FILTER,
+                        std::strerror(error)));
   if (error != 0 && std::find(answers.begin(), answers.end(), error) == answers.end()) {
     throw explain(error, op);
   }

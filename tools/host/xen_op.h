@@ -10,6 +10,8 @@
 // What every use of Xen's control hypercall shares.
 namespace vpmuctl {
 
+Error domain_has_gone();
+
 xen_vpmu_op make_op(uint32_t cmd);
 xen_vpmu_domain_ref to_abi(const RunningDomain& domain);
 

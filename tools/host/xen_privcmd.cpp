@@ -45,15 +45,16 @@ xencall_handle* open_privcmd() {
 }
 
 int hypercall(xencall_handle* handle, xen_vpmu_op& op) {
-  void* buffer = xencall_alloc_buffer(handle, sizeof op);
+  const size_t size = (op.cmd & XEN_VPMU_WITH_FILTER) != 0 ? sizeof(xen_vpmu_filter_op) : sizeof op;
+  void* buffer = xencall_alloc_buffer(handle, size);
   if (buffer == nullptr) {
     return ENOMEM;
   }
-  std::memcpy(buffer, &op, sizeof op);
+  std::memcpy(buffer, &op, size);
   const int result =
       xencall2(handle, kXenpmuOp, XENPMU_vpmu_control, reinterpret_cast<uintptr_t>(buffer));
   const int error = result < 0 ? errno : 0;
-  std::memcpy(&op, buffer, sizeof op);
+  std::memcpy(&op, buffer, size);
   xencall_free_buffer(handle, buffer);
   return error;
 }

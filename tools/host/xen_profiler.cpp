@@ -16,7 +16,8 @@ namespace vpmuctl {
 namespace {
 
 static_assert(kMaxPeriod == XEN_VPMU_MAX_PERIOD && kMaxFrequency == XEN_VPMU_MAX_FREQUENCY &&
-              kLeaseSeconds == XEN_VPMU_LEASE_SECONDS);
+              kLeaseSeconds == XEN_VPMU_LEASE_SECONDS &&
+              kBreakLeaseSeconds == XEN_VPMU_BREAK_LEASE_SECONDS);
 
 Error missing(const EventSelection& event) {
   return {Status::kUnknownEvent, "this CPU cannot count {} for the host; see 'vpmuctl events'",
@@ -34,12 +35,14 @@ BreakStatus from_abi(const xen_vpmu_break& abi) {
                            : abi.state == XEN_VPMU_BREAK_HIT       ? BreakState::kHit
                            : abi.state == XEN_VPMU_BREAK_DISPLACED ? BreakState::kDisplaced
                                                                    : BreakState::kNone;
-  return {state, abi.counted};
+  return {state, abi.counted, abi.pauses > 1};
 }
 
 xen_vpmu_op make_break_op(uint32_t cmd, const RunningDomain& domain) {
   xen_vpmu_op op = make_op(cmd);
   op.u.breakpoint.ref = to_abi(domain);
+  op.u.breakpoint.flags = XEN_VPMU_BREAK_OWNED;
+  op.u.breakpoint.owner = break_owner();
   return op;
 }
 
@@ -176,7 +179,7 @@ class XenProfiler final : public Profiler {
           throw Error(
               Status::kDomainState,
               "a guest in direct mode holds every counter, so none is left for a breakpoint; "
-              "assign without --direct and reboot it");
+              "assign --trapped --config and reboot it");
         }
         throw Error(Status::kDomainState, "the guest holds every counter that could count {}",
                     event.name);
@@ -197,7 +200,7 @@ class XenProfiler final : public Profiler {
 
   BreakStatus clear_break(const RunningDomain& domain, bool unpause) override {
     xen_vpmu_op op = make_break_op(XEN_VPMU_break_clear, domain);
-    op.u.breakpoint.flags = unpause ? XEN_VPMU_BREAK_UNPAUSE : 0;
+    op.u.breakpoint.flags |= unpause ? XEN_VPMU_BREAK_UNPAUSE : 0;
     call_xen(xen_.call, op);
     return from_abi(op.u.breakpoint);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <span>
@@ -29,7 +30,7 @@ struct EventCatalog {
   // perf's names for what the hypervisor has no number for, since it can't measure that.
   std::span<const std::string_view> unsupported = {};
 
-  // Every event that a list of names and numbers stands for.
+  // Every event that a list of names, numbers and ranges of numbers stands for.
   EventSet parse(std::string_view list) const;
 
   // The entry of `unsupported` that a user's word means.
@@ -54,5 +55,11 @@ const EventCatalog& arm_events();
 const EventCatalog& qemu_events();
 
 std::string format_event_number(Event event);
+
+// The first and the last of each run of consecutive events.
+std::vector<std::pair<Event, Event>> runs_of(const EventSet& events);
+
+// As parse() takes them: `single` writes an event, unless it is one of three or more in a row.
+std::string format_events(const EventSet& events, const std::function<std::string(Event)>& single);
 
 }  // namespace vpmuctl

@@ -10,11 +10,9 @@
 namespace vpmuctl {
 namespace {
 
-// A policy is written in the lowest version that holds it, so that an older vpmuctl reads what it
-// can carry out, and calls the rest newer rather than damaged.
-constexpr uint64_t kFirstMetadataVersion = 1;
-constexpr uint64_t kDirectMetadataVersion = 2;
-constexpr uint64_t kMetadataVersion = kDirectMetadataVersion;
+// Version 2 added <direct>, and 3 added <events> and ranges.  Every policy is written as 3, since a
+// vpmuctl that knows no sets would take it to open all events.
+constexpr uint64_t kMetadataVersion = 3;
 
 Error damaged(std::string_view reason) {
   return {Status::kMetadata, "damaged vpmu metadata: {}", reason};
@@ -72,7 +70,13 @@ void read_field(const std::string& name, const std::string& text, const EventCat
   } else if (name == "physical") {
     policy.physical = require_number(tag, text);
   } else if (name == "max-irq-rate") {
-    policy.max_irq_rate = require_number(tag, text);
+    policy.max_irq_rate = parse_count(text);
+    if (!policy.max_irq_rate) {
+      throw Error(Status::kMetadata, "{} needs a whole number, such as 5000 or 10k, not {}", tag,
+                  quote(text));
+    }
+  } else if (name == "events") {
+    policy.set = parse_set(tag, text);
   } else if (name == "direct") {
     // Or <direct>no</direct> would turn it on.
     if (!trim(text).empty()) {
@@ -106,8 +110,10 @@ Policy read_fields(const pugi::xml_node& root, const EventCatalog& catalog) {
   if (!seen.contains("counters")) {
     throw Error(Status::kMetadata, "<counters> is missing");
   }
-  if (seen.contains("allow") && seen.contains("deny")) {
-    throw Error(Status::kMetadata, "it has both <allow> and <deny>");
+  for (const char* other : {"deny", "events"}) {
+    if (seen.contains("allow") && seen.contains(other)) {
+      throw Error(Status::kMetadata, "it has both <allow> and <{}>", other);
+    }
   }
   return policy;
 }
@@ -117,7 +123,7 @@ Policy read_fields(const pugi::xml_node& root, const EventCatalog& catalog) {
 std::string format_metadata(const Policy& policy) {
   pugi::xml_document document;
   pugi::xml_node root = document.append_child("assignment");
-  root.append_attribute("version") = policy.direct ? kDirectMetadataVersion : kFirstMetadataVersion;
+  root.append_attribute("version") = kMetadataVersion;
   root.append_child("counters").text() = policy.counters;
   if (policy.physical) {
     root.append_child("physical").text() = *policy.physical;
@@ -125,13 +131,13 @@ std::string format_metadata(const Policy& policy) {
   if (policy.direct) {
     root.append_child("direct");
   }
+  if (policy.filter == Filter::kDeny) {
+    root.append_child("events").text() = set_name(policy.set);
+  }
   if (policy.filtered()) {
     // Numbers, whose meaning does not depend on a later vpmuctl's table of names.
-    std::vector<std::string> numbers;
-    for (const Event event : policy.events) {
-      numbers.push_back(format_event_number(event));
-    }
-    root.append_child(policy.filter_name()).text() = join(numbers, " ").c_str();
+    root.append_child(policy.filter_name()).text() =
+        format_events(policy.events, format_event_number).c_str();
   }
   if (policy.max_irq_rate) {
     root.append_child("max-irq-rate").text() = *policy.max_irq_rate;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace vpmuctl {
 namespace {
@@ -36,23 +37,6 @@ void check_counters(const Policy& policy, const Pmu& host) {
   }
 }
 
-void check_filter(const Policy& policy, const Pmu& host) {
-  if (policy.events.size() > host.max_filter_events) {
-    throw Error(Status::kLimit, "too many events: a filter holds {}, not {}",
-                host.max_filter_events, policy.events.size());
-  }
-  if (const auto beyond = policy.events.upper_bound(host.events.last);
-      beyond != policy.events.end()) {
-    throw Error(Status::kUnknownEvent, "unknown event {}: this PMU's event numbers end at {}",
-                format_event_number(*beyond), format_event_number(host.events.last));
-  }
-  if (!policy.events.empty() && *policy.events.begin() < host.events.first) {
-    throw Error(Status::kUnknownEvent, "unknown event {}: this PMU's event numbers start at {}",
-                format_event_number(*policy.events.begin()),
-                format_event_number(host.events.first));
-  }
-}
-
 // A lower count must not shrink the share by itself: the guest still uses its old counters,
 // which would start to rotate although nobody asked for estimates.
 uint64_t share_of_old_counters(const Policy& wanted, const Policy& running) {
@@ -64,12 +48,37 @@ uint64_t share_of_old_counters(const Policy& wanted, const Policy& running) {
 
 }  // namespace
 
+const char* set_name(NamedSet set) {
+  return set == NamedSet::kBasic ? "basic" : set == NamedSet::kCore ? "core" : "all";
+}
+
+NamedSet parse_set(std::string_view what, std::string_view text) {
+  for (const NamedSet set : {NamedSet::kBasic, NamedSet::kCore, NamedSet::kAll}) {
+    if (lower(trim(text)) == set_name(set)) {
+      return set;
+    }
+  }
+  throw Error(Status::kUsage, "{} is basic, core or all, not {}", what, quote(text));
+}
+
+void check_events(const EventSet& events, const Pmu& host) {
+  if (const auto beyond = events.upper_bound(host.events.last); beyond != events.end()) {
+    throw Error(Status::kUnknownEvent, "unknown event {}: this PMU's event numbers end at {}",
+                format_event_number(*beyond), format_event_number(host.events.last));
+  }
+  if (!events.empty() && *events.begin() < host.events.first) {
+    throw Error(Status::kUnknownEvent, "unknown event {}: this PMU's event numbers start at {}",
+                format_event_number(*events.begin()), format_event_number(host.events.first));
+  }
+}
+
 void check_direct(const Policy& policy, const Pmu& host) {
   if (!policy.direct) {
     return;
   }
   if (host.direct_obstacle) {
-    throw Error(Status::kLimit, "direct mode is unavailable: {}", *host.direct_obstacle);
+    throw Error(Status::kLimit, "direct mode is unavailable: {}; --trapped does without it",
+                *host.direct_obstacle);
   }
   if (policy.counters == 0) {
     throw Error(Status::kLimit, "direct mode needs at least 1 event counter");
@@ -80,14 +89,16 @@ void check_direct(const Policy& policy, const Pmu& host) {
                 host.counters, policy.counters);
   }
   if (policy.rotates()) {
-    throw Error(Status::kLimit, "direct mode cannot rotate counters; leave out --physical");
+    throw Error(Status::kLimit,
+                "direct mode cannot rotate counters; give --physical {} or --trapped",
+                policy.counters);
   }
 }
 
 void check_policy(const Policy& policy, const Pmu& host) {
   check_direct(policy, host);  // First, since the others suggest rotation.
   check_counters(policy, host);
-  check_filter(policy, host);
+  check_events(policy.events, host);
   if (const auto rate = policy.max_irq_rate; rate && (*rate == 0 || *rate > host.max_irq_rate)) {
     throw Error(Status::kLimit, "--max-irq-rate must be from 1 to {}, not {}", host.max_irq_rate,
                 *rate);

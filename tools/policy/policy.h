@@ -11,15 +11,23 @@ namespace vpmuctl {
 
 enum class Filter { kDeny, kAllow };
 
+// The sets of events that --events names.  Each holds the one before.
+enum class NamedSet { kBasic, kCore, kAll };
+
+const char* set_name(NamedSet set);
+// Throws a usage error that names `what`.
+NamedSet parse_set(std::string_view what, std::string_view text);
+
 // What a domain may do with the PMU.  The numbers are as wide as a user can type them, until
 // check_policy() has passed.
 struct Policy {
   uint64_t counters = 0;
-  std::optional<uint64_t> physical;  // Unset: one for each counter, so that none rotates.
+  std::optional<uint64_t> physical{};  // Unset: one for each counter, so that none rotates.
   Filter filter = Filter::kDeny;
-  EventSet events;
-  std::optional<uint64_t> max_irq_rate;  // Unset: the host's default.
-  bool direct = false;                   // The guest reaches its counters without a trap.
+  EventSet events{};
+  std::optional<uint64_t> max_irq_rate{};  // Unset: the host's default.
+  bool direct = false;                     // The guest reaches its counters without a trap.
+  NamedSet set = NamedSet::kCore;  // What a deny list is taken from.  Core, with an allow list.
 
   uint64_t share() const { return physical.value_or(counters); }
   bool rotates() const { return share() < counters; }
@@ -40,7 +48,6 @@ struct Pmu {
   uint32_t counters = 0;
   uint32_t min_counters = 0;
   uint32_t max_counters = 0;
-  uint32_t max_filter_events = 0;
   uint32_t default_irq_rate = 0;
   uint32_t max_irq_rate = 0;
   EventSupport events;
@@ -49,7 +56,8 @@ struct Pmu {
 
 // Throws the reason if the PMU can't carry the policy out.
 void check_policy(const Policy& policy, const Pmu& host);
-// The part of that which concerns direct mode.
+// The parts of that which concern event numbers, and direct mode.
+void check_events(const EventSet& events, const Pmu& host);
 void check_direct(const Policy& policy, const Pmu& host);
 
 // As much of `wanted` as applies to a running guest, which keeps its count and its mode.

@@ -128,7 +128,17 @@ std::optional<Policy> QemuDefinition::policy() const {
   if (device->dump() == without_qemu_policy(*device).dump()) {
     return std::nullopt;
   }
-  return read_qemu_policy({*device, Error(Status::kMetadata, "{}", kDamaged)});
+  Policy policy = read_qemu_policy({*device, Error(Status::kMetadata, "{}", kDamaged)});
+  // To the device, a property that is empty or 0 is not there.
+  if (policy.events.empty()) {
+    policy.filter = Filter::kDeny;
+  }
+  for (std::optional<uint64_t>* number : {&policy.physical, &policy.max_irq_rate}) {
+    if (*number == 0) {
+      number->reset();
+    }
+  }
+  return policy;
 }
 
 std::optional<std::string> QemuDefinition::obstacle() const {

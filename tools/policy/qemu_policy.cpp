@@ -8,7 +8,14 @@ Json qemu_policy_json(const Policy& policy) {
   if (policy.physical) {
     object = object.with(Json::object({{"physical", policy.physical}}));
   }
-  if (policy.filtered()) {
+  if (policy.filter == Filter::kAllow && policy.events.empty()) {
+    // The device takes an empty list for none.
+    Json::Array every;
+    for (const EventName& entry : qemu_events().architectural) {
+      every.emplace_back(entry.event);
+    }
+    object = object.with(Json::object({{"deny", every}}));
+  } else if (policy.filtered()) {
     const Json::Array events(policy.events.begin(), policy.events.end());
     object = object.with(Json::object({{policy.filter_name(), events}}));
   }
