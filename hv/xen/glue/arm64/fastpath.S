@@ -39,6 +39,15 @@
         alternative_else_nop_endif
         .endm
 
+        /* For the Cortex-A77's erratum 1508412, if this Xen knows of it. */
+        .macro  order_par_read
+#ifdef ARM64_WORKAROUND_1508412
+        alternative_if ARM64_WORKAROUND_1508412
+        dmb     sy
+        alternative_else_nop_endif
+#endif
+        .endm
+
         /* Undo the entry, apart from x0 and x1, which stay in the frame. */
         .macro  rewind
         synchronize_serror
@@ -72,9 +81,7 @@
 #endif
 
         /* The guest may just have read PAR_EL1, as in the entry macro. */
-        alternative_if ARM64_WORKAROUND_1508412
-        dmb     sy
-        alternative_else_nop_endif
+        order_par_read
 
         sub     sp, sp, #FRAME
         stp     x2, x3, [sp, #UREGS_X0 + 2 * 8]
@@ -121,9 +128,7 @@
         synchronize_serror
         ldp     x0, x1, [sp], #FRAME
         /* Before the guest can read PAR_EL1, as in return_from_trap. */
-        alternative_if ARM64_WORKAROUND_1508412
-        dmb     sy
-        alternative_else_nop_endif
+        order_par_read
         eret
         sb
 
