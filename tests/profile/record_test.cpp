@@ -257,14 +257,6 @@ TEST_F(Record, DoesNotReplaceItsCommandsFiles) {
   EXPECT_EQ(shell("ls -A; cat load.old"), "link\nload.old\nexit");
 }
 
-TEST_F(Record, DoesNotWriteARecordingUnderAnotherFormatsName) {
-  for (const char* output : {"host.svg", "host.pb.gz", "perf.data.gz"}) {
-    expect_error({"record", "-o", output, "--duration", "1ms"}, Status::kUsage,
-                 "but record writes perf.data");
-  }
-  EXPECT_TRUE(fs::is_empty("."));
-}
-
 TEST_F(Record, OptionsReachTheHypervisorAsUsersTypeThem) {
   const xen_vpmu_sampler& last = settings({"-a"});
   EXPECT_EQ(std::tuple(last.event, last.frequency, last.period, last.modes, last.flags),

@@ -8,7 +8,6 @@
 #include "cli/time_span.h"
 #include "profile/recording_writer.h"
 #include "profile/sampler_claim.h"
-#include "report/suffix.h"
 
 namespace vpmuctl {
 namespace {
@@ -30,12 +29,6 @@ SamplingOptions sampling_options(const Directory& directory, const Arguments& ar
 }
 
 void check_recording_file(const OutputFile& file, const Arguments& arguments) {
-  if (const auto format = format_by_suffix(file.path())) {
-    throw Error(Status::kUsage,
-                "the name {} stands for the format {}, but record writes perf.data; give another "
-                "name, and see 'vpmuctl report -o'",
-                quote_if_needed(file.path()), *format);
-  }
   if (arguments.has("COMMAND")) {
     for (const std::string& word : arguments.values.at("COMMAND")) {
       for (const std::string& output : {file.path(), file.old_path()}) {
