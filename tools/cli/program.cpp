@@ -86,6 +86,8 @@ int run_program(const Environment& environment, const std::vector<std::string>& 
     return static_cast<int>(Status::kOk);
   } catch (const Error& error) {
     return fail(environment, words, error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(environment, words, Status::kFailed, "there is not enough memory");
   } catch (const std::exception& error) {
     return fail(environment, words, Status::kFailed, error.what());
   }
