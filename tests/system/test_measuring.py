@@ -84,8 +84,8 @@ def outputs():
         "paused": "virsh domstate web",
         "resumed": "virsh resume web",
         "two breaks": two_breaks(),
-        "killed break": "virsh -q suspend web >/dev/null; vpmuctl break web --after 1k & sleep 0.5; "
-                        "kill -9 $!; virsh -q resume web >/dev/null; sleep 0.1; "
+        "killed break": "virsh -q suspend web >/dev/null; vpmuctl break web --after 1k & "
+                        "sleep 0.5; kill -9 $!; virsh -q resume web >/dev/null; sleep 0.1; "
                         f"{XEN_STATE}; sleep {BREAK_LEASE_SECONDS}; {XEN_STATE}",
         "let go again": let_go("web"),
         "top": "vpmuctl top -d 0.2 -i 2",
