@@ -75,6 +75,20 @@ TEST_F(Break, LetsTheDomainGoIfLibvirtCannotTakeThePause) {
   EXPECT_TRUE(guest("web").unpaused);
 }
 
+TEST_F(Break, HandsThePauseToALibvirtdThatHasComeBackMeanwhile) {
+  const std::string gone = "test+unix:///default?socket=" + lock_path_ + ".missing";
+  setenv("VIRSH_DEFAULT_CONNECT_URI", gone.c_str(), 1);
+  xen_.intercept = [&](const xen_vpmu_op& op) {
+    if (op.cmd == XEN_VPMU_break_get) {
+      guest("web").breakpoint.state = XEN_VPMU_BREAK_HIT;
+      setenv("VIRSH_DEFAULT_CONNECT_URI", "test:///default", 1);
+    }
+    return 0;
+  };
+  EXPECT_THAT(ok({"break", std::to_string(web_), "--after", "1M"}).out, HasSubstr("virsh resume"));
+  EXPECT_EQ(libvirt_state("web"), VIR_DOMAIN_PAUSED);
+}
+
 TEST_F(Break, AHitThatLapsesDuringTheHandoverLeavesTheDomainRunning) {
   unsigned looks = 0;
   xen_.intercept = [&](const xen_vpmu_op& op) {

@@ -178,6 +178,16 @@ def test_gives_way_to_each_later_update_until_it_is_rebuilt(pair):
     pair.check_in_effect(pair.built)
 
 
+def test_names_the_guests_to_which_debians_xen_would_hand_the_hardware(pair):
+    pair.install(pair.debians(OLD), pair.ours(OLD))
+    folder = pair.root.path / "etc/xen"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, line in {"on": " vpmu = 1\r", "off": "vpmu=0  # was 1", "not": "#vpmu=1"}.items():
+        (folder / f"{name}.cfg").write_text(f"name='guest1'\n{line}\n")
+    said = pair.install(pair.debians(FIXED))
+    assert "unfiltered" in said and re.findall(r"(\w+)\.cfg", said) == ["on"]
+
+
 def test_comes_back_when_the_update_is_undone_and_leaves_the_update_when_purged(pair):
     old, update = pair.debians(OLD), pair.debians(FIXED)
     pair.install(old, pair.ours(OLD))

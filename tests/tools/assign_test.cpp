@@ -301,7 +301,7 @@ TEST_F(Xl, ItsOwnSettingGivesWayToATighterFilterAndToARelease) {
   reboot(41);
   ok({"assign", "mail", "--allow", "instructions", "--config"});
   EXPECT_EQ(FakeXen::open_events(reboot(42)), (EventSet{0x08, 0x1e}));
-  ok({"release", "mail", "--live", "--config"});
+  EXPECT_THAT(ok({"release", "mail", "--live", "--config"}).out, HasSubstr("take vpmu=1 out"));
   EXPECT_EQ(reboot(43).domain.state, XEN_VPMU_STATE_NONE);
   EXPECT_THAT(ok({"list"}).out, ::testing::ContainsRegex("mail +none +none\n"));
 }

@@ -51,7 +51,7 @@ TEST_F(Editing, DenyOnlyEverClosesMore) {
 TEST_F(Editing, DenialsAddUpAndOutlastAChangeOfSet) {
   start_assigned("web", {"--counters", "4", "--deny", "cycles"});
   both({"--counters", "4", "--deny", "instructions"});
-  both({"--events", "all"});
+  EXPECT_THAT(both({"--events", "all"}).at("/notes"), HasSubstr("denied stay closed"));
   reboot("web");
   EXPECT_EQ(open().size(), 0x4100 - 2);
   EXPECT_THAT(open(), Not(Contains(::testing::AnyOf(kCycles, kInstructions))));
@@ -218,6 +218,21 @@ TEST_F(Editing, WhatWouldStopAStartIsMarkedAndCanBeMended) {
         json({"assign", "web", "--counters", "4", "--max-irq-rate", "9"}).at("/next_boot/filter"),
         "\"allow\"");
   }
+}
+
+TEST_F(Editing, ADamagedFilterIsNotDiscardedUnnamed) {
+  store("<counters>4</counters><Allow>instructoins</Allow>");
+  expect_error({"assign", "web", "--counters", "4", "--force"}, Status::kMetadata,
+               "its filter can't be kept, so add --allow, --events or --replace");
+  ok({"assign", "web", "--counters", "4", "--force", "--allow", "instructions"});
+}
+
+TEST_F(Editing, AnInvalidConfigStillLendsItsFilter) {
+  start_assigned("web", {"--counters", "4"});
+  ok({"release", "web"});
+  store("<counters>260</counters><allow>8</allow>");
+  ok({"assign", "web", "--counters", "4"});
+  EXPECT_EQ(open(), (EventSet{kInstructions, kChain}));
 }
 
 TEST_F(Editing, ShowSaysWhyASelectedEventIsClosed) {

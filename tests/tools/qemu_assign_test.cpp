@@ -103,7 +103,8 @@ TEST_F(QemuAssign, ADamagedDeviceStaysUntilForced) {
     expect_refusal({"assign", "web", "--counters", "2"}, Status::kMetadata, cause);
     expect_refusal({"release", "web"}, Status::kMetadata, "--config --force");
     EXPECT_THAT(ok({"list"}).out, HasSubstr("unreadable"));
-    EXPECT_THAT(ok({"assign", "web", "--counters", "2", "--force"}).out, HasSubstr("discarded"));
+    EXPECT_THAT(ok({"assign", "web", "--counters", "2", "--force", "--replace"}).out,
+                HasSubstr("discarded"));
     EXPECT_EQ(json({"show", "web"}).at("/next_boot/counters"), "2");
   }
 }

@@ -60,30 +60,36 @@ Ending hand_to_libvirt(Profiler& profiler, const LibvirtDomain& managed,
   return {status, true};
 }
 
+// A hit since the last look is undone.
+Ending give_up(Profiler& profiler, const RunningDomain& domain) {
+  BreakStatus status = profiler.clear_break(domain, /*unpause=*/true);
+  status.state = status.state == BreakState::kHit ? BreakState::kArmed : status.state;
+  return {status};
+}
+
 Ending end_break(const Environment& environment, const Arguments& arguments,
-                 const RunningDomain& domain, bool is_managed, bool hit) {
+                 const RunningDomain& domain, bool was_managed, bool hit) {
   Profiler& profiler = environment.hypervisor.profiler();
-  if (profiler.pauses_through_libvirt() || !is_managed) {
-    return {profiler.clear_break(domain, /*unpause=*/false), is_managed};
+  if (profiler.pauses_through_libvirt()) {
+    return {profiler.clear_break(domain, /*unpause=*/false), true};
   }
-  if (!hit) {
-    BreakStatus status = profiler.clear_break(domain, /*unpause=*/true);
-    // A hit since the last look has been undone.
-    status.state = status.state == BreakState::kHit ? BreakState::kArmed : status.state;
-    return {status};
+  if (was_managed && !hit) {
+    return give_up(profiler, domain);
   }
   try {
-    // By a new connection, since libvirtd may have restarted during the wait.
+    // By a new connection, since libvirtd may have started or restarted during the wait.
     const Directory directory = open_directory(environment, arguments);
     if (const auto managed = directory.managed(domain)) {
-      return hand_to_libvirt(profiler, *managed, domain);
+      return hit ? hand_to_libvirt(profiler, *managed, domain) : give_up(profiler, domain);
     }
-    throw Error(Status::kNoLibvirt, "libvirtd does not answer for it");
+    if (was_managed) {
+      throw Error(Status::kNoLibvirt, "libvirtd does not answer for it");
+    }
   } catch (const Error& error) {
-    profiler.clear_break(domain, /*unpause=*/true);
-    throw Error(error.status(), "it reached the breakpoint, but libvirt could not pause it: {}",
-                error.what());
+    give_up(profiler, domain);
+    throw Error(error.status(), "it runs on, since libvirt could not pause it: {}", error.what());
   }
+  return {profiler.clear_break(domain, /*unpause=*/false)};
 }
 
 // A QEMU domain's id means nothing without its connection.
@@ -102,7 +108,8 @@ void require_hit(const BreakStatus& status, const std::string& progress) {
     case BreakState::kArmed:
       throw Error(Status::kNotReached, "the breakpoint was removed after {}", progress);
     case BreakState::kNone:
-      throw Error(Status::kNotReached, "the breakpoint lapsed: vpmuctl did not run for {} seconds",
+      throw Error(Status::kNotReached,
+                  "the breakpoint lapsed: vpmuctl or libvirt was held up for {} seconds",
                   kBreakLeaseSeconds);
   }
 }

@@ -35,8 +35,9 @@ Policy startable_policy(const std::string& metadata, const EventCatalog& catalog
     check_policy(policy, host);
     return policy;
   } catch (const Error& error) {
-    throw Error(error.status(), "{}: {}; use vpmuctl assign or release with --config --force",
-                label, error.what());
+    throw Error(error.status(),
+                "{}: {}; use vpmuctl assign --replace, or release, with --config --force", label,
+                error.what());
   }
 }
 

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "domain/change.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "domain/qemu_check.h"
@@ -76,7 +79,7 @@ class Plan {
     } else if (domain.next_boot() != nullptr) {
       if (const auto obstacle = start_obstacle(domain.next_boot()->read(), hypervisor.pmu())) {
         note("{} will not start again: {}", label_, *obstacle);
-        outcome_.next_boot = outcome_.next_boot_before = std::nullopt;
+        outcome_.next_boot.reset();
       }
     }
     if (change.edit) {
@@ -132,6 +135,8 @@ class Plan {
           dropped_options(*before, after, hypervisor_.default_irq_rate(domain_.running)));
     } else if (before && before->filter == Filter::kAllow && edit.set && !edit.allow) {
       dropped_.insert("--allow");
+    } else if (before && before->filtered() && edit.set && !edit.allow) {
+      keeps_denials_ = true;
     }
     return after;
   }
@@ -155,10 +160,24 @@ class Plan {
     }
   }
 
+  // To discard what may have been a filter would open events unasked.
+  void require_new_filter(const Stored& stored) const {
+    const std::string text = lower(stored.unreadable_text);
+    const bool had_filter =
+        std::ranges::any_of(std::array{"allow", "deny", "events"},
+                            [&](auto word) { return text.find(word) != std::string::npos; });
+    if (had_filter && !change_.edit->replace && !change_.edit->set && !change_.edit->allow) {
+      throw Error(Status::kMetadata,
+                  "{}: {}; its filter can't be kept, so add --allow, --events or --replace", label_,
+                  *stored.problem);
+    }
+  }
+
   void plan_next_boot(const Store& store) {
     const Stored stored = open_store(store);
     outcome_.next_boot.reset();
     if (change_.edit) {
+      require_new_filter(stored);
       outcome_.next_boot = edit(stored.policy, domain_.policy_in_force(), "for its next boot");
       check_on_shared_host(*outcome_.next_boot);
       // Unlike the others, this one can't be dropped from a running guest.
@@ -201,6 +220,9 @@ class Plan {
           "this is not a libvirt domain; the assignment is for the UUID {}, and lasts until the "
           "host restarts",
           format_uuid(domain_.uuid));
+    }
+    if (keeps_denials_) {
+      note("the events that were denied stay closed; --replace forgets them");
     }
     for (const std::string& option : dropped_) {
       note("the earlier {} was left out, so it is dropped", option);
@@ -300,6 +322,10 @@ class Plan {
     if (steps_.empty()) {
       note("there was nothing to release");
     }
+    if (outcome_.scope.config && domain_.running && domain_.running->asks_for_pmu) {
+      note("this lasts until the host restarts; take vpmu=1 out of the configuration of {}",
+           label_);
+    }
     if (outcome_.in_force) {
       note("{} keeps its counters until it {}; add --live to take them now", label_, life_ends());
     }
@@ -315,6 +341,7 @@ class Plan {
   const std::string label_;
   std::vector<Step> steps_;
   std::set<std::string> dropped_;
+  bool keeps_denials_ = false;
   bool reaches_next_boot_ = false;
   Outcome outcome_;
 };

@@ -47,12 +47,14 @@ std::optional<std::string> Domain::why_trapped(const std::optional<Policy>& want
 std::optional<std::string> Domain::why_unseen(Hypervisor& hypervisor,
                                               const std::optional<Policy>& live,
                                               const std::optional<Policy>& next_boot) const {
-  if (!live) {
+  const Pmu host = hypervisor.pmu();
+  // Linux does not ask a PMUv2 which events it has.
+  if (!live || host.guest_version == "PMUv2") {
     return std::nullopt;
   }
   EventSet unseen;
   bool stored = true;
-  for (const Event event : hypervisor.pmu().events.implemented) {
+  for (const Event event : host.events.implemented) {
     if (running->hidden_at_boot.contains(event) && hypervisor.sets().is_open(*live, event)) {
       unseen.insert(event);
       stored &= next_boot && hypervisor.sets().is_open(*next_boot, event);

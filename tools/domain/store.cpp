@@ -73,16 +73,20 @@ class TableStore final : public Store {
   }
 
   Step write(const std::optional<Policy>& policy) const override {
-    const auto setter = [this](const std::optional<Policy>& value, bool withdraw) {
-      return [&host = host_, uuid = uuid_, value, withdraw] {
-        if (!value && withdraw) {
-          host.withdraw_assignment(uuid);
-        } else if (!value || host.assignment(uuid) != value) {
+    // No entry is a withdrawal, except to put back a domain that had a PMU by asking.
+    const auto setter = [this](const std::optional<Policy>& value, bool restores_asking) {
+      return [&host = host_, uuid = uuid_, value, restores_asking, asks = unassigned_.has_value()] {
+        if (host.assignment(uuid) == value && !asks) {
+          return;
+        }
+        if (value || restores_asking) {
           host.set_assignment(uuid, value);
+        } else {
+          host.withdraw_assignment(uuid);
         }
       };
     };
-    return {setter(policy, true), setter(host_.assignment(uuid_), !unassigned_)};
+    return {setter(policy, false), setter(host_.assignment(uuid_), unassigned_.has_value())};
   }
 
  private:

@@ -2,7 +2,6 @@
 #include "host/qemu_device.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/text.h"
 #include "policy/qemu_definition.h"
@@ -46,7 +45,7 @@ Pmu any_qemu_pmu() {
   pmu.direct_obstacle = "it is for Xen on Arm, and QEMU emulates the counters";
   pmu.min_counters = 1;
   pmu.counters = pmu.max_counters = kCycleCounter;
-  pmu.max_irq_rate = std::numeric_limits<uint32_t>::max();
+  pmu.max_irq_rate = 1'000'000;
   for (const EventName& entry : qemu_events().architectural) {
     pmu.events.implemented.insert(entry.event);
   }

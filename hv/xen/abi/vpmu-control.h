@@ -118,11 +118,10 @@ struct xen_vpmu_info {
  *   set:   IN uuid, policy.  Adds or replaces; -ENOSPC if the table is full.
  *   set_direct: the same, in direct mode.  -EOPNOTSUPP without that feature.
  *   clear: IN uuid.  -ENOENT if there is none.
- *   withdraw: IN uuid.  Clears it, if there is one.  If a domain with this UUID
- *          has asked for a PMU itself (XEN_DOMCTL_CDF_vpmu), and either exists
- *          or had this assignment, later ones get none until a set or a clear.
- *          That takes an entry, which a full table reuses while no domain has
- *          its UUID.
+ *   withdraw: IN uuid.  Until a set or a clear, a domain with this UUID gets no
+ *          PMU, even if it asks for one itself (XEN_DOMCTL_CDF_vpmu).  That
+ *          takes an entry, which a full table reuses while no such domain
+ *          exists.  To get and next, there is none.
  *   get:   IN uuid, OUT the rest.  -ENOENT if there is none.
  *   next:  IN/OUT uuid, OUT the rest.  The assignment with the lowest UUID
  *          above the given one (start with nil); -ENOENT at the end.

@@ -85,7 +85,6 @@ static struct vpmu_assignment *find_or_add(const xen_domain_handle_t uuid)
     }
 
     memcpy(a->uuid, uuid, sizeof(a->uuid));
-    a->asked = domain_asks(uuid);
     list_add(&a->list, &assignments);
 
     return a;
@@ -129,13 +128,6 @@ int vpmu_assignment_set(const xen_domain_handle_t uuid,
     return 0;
 }
 
-static void remove_entry(struct vpmu_assignment *a)
-{
-    list_del(&a->list);
-    nr_assignments--;
-    xfree(a);
-}
-
 int vpmu_assignment_clear(const xen_domain_handle_t uuid)
 {
     struct vpmu_assignment *a = find(uuid);
@@ -143,23 +135,17 @@ int vpmu_assignment_clear(const xen_domain_handle_t uuid)
     if ( !a )
         return -ENOENT;
 
-    remove_entry(a);
+    list_del(&a->list);
+    nr_assignments--;
+    xfree(a);
 
     return 0;
 }
 
 int vpmu_assignment_withdraw(const xen_domain_handle_t uuid)
 {
-    struct vpmu_assignment *a = find(uuid);
+    struct vpmu_assignment *a = find_or_add(uuid);
 
-    if ( a ? !a->asked : !domain_asks(uuid) )
-    {
-        if ( a )
-            remove_entry(a);
-        return 0;
-    }
-
-    a = find_or_add(uuid);
     if ( IS_ERR(a) )
         return (int)PTR_ERR(a);
 
@@ -173,12 +159,4 @@ bool vpmu_assignment_withdrawn(const xen_domain_handle_t uuid)
     const struct vpmu_assignment *a = find(uuid);
 
     return a && a->withdrawn;
-}
-
-void vpmu_assignment_note_request(const xen_domain_handle_t uuid)
-{
-    struct vpmu_assignment *a = find(uuid);
-
-    if ( a )
-        a->asked = true;
 }

@@ -52,9 +52,6 @@ int vpmu_domain_create(struct domain *d,
     if ( rc )
         return rc;
 
-    if ( asks )
-        vpmu_assignment_note_request(config->handle);
-
     if ( assigned )
         return vpmu_domain_enable(d, &assigned->policy, &assigned->filter,
                                   assigned->direct);

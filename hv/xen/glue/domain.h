@@ -52,7 +52,6 @@ static inline bool vpmu_is_direct(const struct domain *d)
 struct vpmu_assignment {
     struct list_head list;
     xen_domain_handle_t uuid;
-    bool asked;     /* A domain with this UUID has asked for a PMU itself. */
     bool withdrawn; /* It is to have none, and the rest means nothing. */
     bool direct;
     struct vpmu_policy policy;
@@ -71,8 +70,6 @@ int vpmu_assignment_set(const xen_domain_handle_t uuid,
 int vpmu_assignment_clear(const xen_domain_handle_t uuid);
 int vpmu_assignment_withdraw(const xen_domain_handle_t uuid);
 bool vpmu_assignment_withdrawn(const xen_domain_handle_t uuid);
-/* A domain that asks for a PMU itself is being created. */
-void vpmu_assignment_note_request(const xen_domain_handle_t uuid);
 
 /* policy.c, under the domctl lock */
 
