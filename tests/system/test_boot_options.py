@@ -151,12 +151,19 @@ def behind_second_controller(fdt):
     pmu_with(interrupt_parent=cells(phandle), interrupts=cells(9))(fdt)
 
 
+def too_few_beside_a_disabled_cluster(fdt):
+    other = fdt.add_subnode(0, "pmu-little")  # It goes first in the tree.
+    fdt.setprop_str(other, "compatible", "arm,cortex-a53-pmu")
+    fdt.setprop_str(other, "status", "disabled")
+    pmu_with(interrupts=spis(100))(fdt)
+
+
 BOARDS = {
     "no node": (without_pmu_node, "disabled: the device tree has no node for the CPU's PMU"),
     "disabled": (pmu_with(status=b"disabled\0"), "disabled: /pmu is disabled in the device tree"),
     "not on the GIC": (behind_second_controller,
                        "disabled: the interrupt of /pmu goes to /combiner, not to the GIC"),
-    "too few": (pmu_with(interrupts=spis(100)),
+    "too few": (too_few_beside_a_disabled_cluster,
                 "disabled: the device tree has too few PMU interrupts: none for CPU1"),
     "X-Gene": (pmu_with(compatible=b"apm,potenza-pmu\0", interrupts=spis(100, 101)),
                f"{HOST_COUNTERS} event counters"),

@@ -79,12 +79,20 @@ def test_handlers_finish_and_abuse_takes_under_1_percent_from_a_busy_neighbour(h
         assert values[f"{abuse}_share_ppm"] > 0.99 * values["plain_share_ppm"]
 
 
+def waits_beside(host, abuse):
+    """Of a neighbour that the scheduler would run at once, 3,000 times a second."""
+    eager = host._replace(cmdline=f"{host.cmdline} sched_ratelimit_us=0")
+    return figures(boot(eager, endless(host, f"switches=1000000 grace.{abuse}"),
+                        bare_metal(host, "switches=5000 rival.waker")), 2, "rival")
+
+
+def test_a_grace_that_the_guest_ends_itself_is_paid_for_too():
+    assert 1_000 < waits_beside(HOSTS["credit2"], "repeated")["waited_ppm"] < 10_000
+
+
 @on_each_host
 def test_a_guest_can_neither_stretch_nor_repeat_the_grace(host):
-    """Against a neighbour that the scheduler would run at once, 3,000 times a second."""
-    eager = host._replace(cmdline=f"{host.cmdline} sched_ratelimit_us=0")
-    values = figures(boot(eager, endless(host, "switches=1000000 grace.endless"),
-                          bare_metal(host, "switches=5000 rival.waker")), 2, "rival")
+    values = waits_beside(host, "endless")
     assert 0.9 * LONGEST_GRACE_US < values["longest_wait_us"] < 1.7 * LONGEST_GRACE_US
     assert values["waited_ppm"] < 10_000
 

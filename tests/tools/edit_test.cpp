@@ -118,7 +118,7 @@ TEST_F(Editing, ADryRunShowsBeforeAndAfterAndChangesNothing) {
 
 TEST_F(Editing, AnEventThatWasClosedAtBootNeedsAReboot) {
   start_assigned("web", {"--counters", "4", "--allow", "instructions"});
-  const std::string unseen = "web booted with CPU_CYCLES closed, so its perf will say";
+  const std::string unseen = "web booted with CPU_CYCLES closed, so its perf may say";
   const Result live = json({"assign", "web", "--allow", "instructions,cycles", "--live"});
   EXPECT_EQ(live.at("/needs_boot"), "true");
   EXPECT_THAT(live.at("/notes"), ContainsRegex(unseen + ".* reboot, which needs .* --config"));

@@ -68,7 +68,7 @@ std::optional<std::string> Domain::why_unseen(Hypervisor& hypervisor,
                                             : " until a reboot, which needs the change stored "
                                               "with --config";
   return fmt::format(
-      "{} booted with {} closed, so its perf will say <not supported>{}", label(),
+      "{} booted with {} closed, so its perf may say <not supported>{}", label(),
       format_events(unseen, [&](Event each) { return hypervisor.catalog().name_or_number(each); }),
       way_out);
 }

@@ -236,7 +236,9 @@ class GuestCounters {
   }
 
   [[gnu::noinline]] void take_overflows() {
-    cpu_->note_overflow();
+    if (cpu_ != nullptr) {  // A flag may rise late, as the counters are being detached.
+      cpu_->note_overflow();
+    }
     for (const unsigned index : Each{file_.take_overflows(bank_)}) {
       record_overflows(index, 1);
     }

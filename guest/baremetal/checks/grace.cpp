@@ -113,7 +113,7 @@ void waker() {
     const uint64_t late = arch::now() - due;
     gic::end(gic::acknowledge());
     longest = std::max(longest, late);
-    waited += late > ticks(60) ? late : 0;
+    waited += late > ticks(25) ? late : 0;
   }
   report("longest_wait_us", longest / ticks(1));
   report("waited_ppm", waited * kMillion / (arch::now() - start));

@@ -112,7 +112,7 @@ static void __init read_interrupts(struct dt_device_node *node)
 const char *__init vpmu_irq_find(void)
 {
     struct dt_device_node *node;
-    bool found = false;
+    const struct dt_device_node *best = NULL; /* An enabled one, if any is. */
     unsigned int cpu;
 
     if ( !acpi_disabled )
@@ -124,14 +124,13 @@ const char *__init vpmu_irq_find(void)
         if ( !is_cpu_pmu(node) )
             continue;
 
-        found = true;
         if ( dt_device_is_available(node) )
             read_interrupts(node);
-        else
-            NOTE_PROBLEM("%s is disabled in the device tree", node->full_name);
+        if ( !best || !dt_device_is_available(best) )
+            best = node;
     }
 
-    if ( !found )
+    if ( !best )
         return "the device tree has no node for the CPU's PMU";
 
     /* Another cluster's node may have claimed every CPU. */
@@ -139,6 +138,10 @@ const char *__init vpmu_irq_find(void)
         dt_find_compatible_node(NULL, NULL, xen_vpmu_core_binding(vpmu_midr()));
     if ( node && dt_device_is_available(node) )
         read_interrupts(node);
+
+    best = node ?: best;
+    if ( !dt_device_is_available(best) )
+        NOTE_PROBLEM("%s is disabled in the device tree", best->full_name);
 
     for_each_online_cpu (cpu)
         if ( !cpu_irq[cpu] )
