@@ -13,6 +13,8 @@ from vpmulab.ppc_boards import BOARDS
 STAT = "perf stat -e instructions:u"
 READY = "the loops start"
 ANNOUNCE = f"echo {READY} >/dev/console"
+LENGTHS = {"a": 1500, "b": 2000}
+SAMPLED_MILLIONS = 1000
 
 
 def millions_left(machine, board):
@@ -23,13 +25,18 @@ def millions_left(machine, board):
     return {function: int(r3, 16) for nip, r3 in vcpus if (function := function_at(int(nip, 16)))}
 
 
-def test_two_vcpus_count_only_their_own_loops():
+@pytest.fixture(scope="module")
+def two_vcpus():
+    """The outputs of a guest that counts on both vCPUs, then samples on one beside the other."""
     board = replace(BOARDS["power9"], cpus=2)
-    lengths = {"a": 1500, "b": 2000}
     steps = {"run": f"""{ANNOUNCE}
-                        taskset 1 {STAT} -o a loop {lengths['a']} a &
-                        taskset 2 {STAT} -o b loop {lengths['b']} b; wait""",
-             "a": "cat a", "b": "cat b"}
+                        taskset 1 {STAT} -o a loop {LENGTHS['a']} a &
+                        taskset 2 {STAT} -o b loop {LENGTHS['b']} b; wait""",
+             "a": "cat a", "b": "cat b",
+             "record": f"""taskset 2 loop 1000000 b & busy=$!
+                           taskset 1 perf record -g loop {SAMPLED_MILLIONS} a; kill $busy""",
+             "records": "perf report --stats; perf report --header-only | grep duration",
+             "limit": "cat /proc/sys/kernel/perf_event_max_sample_rate"}
     with boot.start(board, linux.script(steps)) as machine:
         def both_in_loops():
             return set(millions_left(machine, board)) == {"loop_a", "loop_b"}
@@ -44,10 +51,23 @@ def test_two_vcpus_count_only_their_own_loops():
             now - then >= perf.MIN_WORLD_SWITCHES for now, then in zip(switches(), before)))
         machine.qmp("cont")
         machine.wait_for(linux.DONE)
-    outputs = linux.outputs(machine.console)
-    for name, millions in lengths.items():
-        assert perf.count(outputs[name], "instructions:u") == pytest.approx(millions * 1_000_000,
-                                                                            rel=perf.TOLERANCE)
+    return linux.outputs(machine.console)
+
+
+def test_two_vcpus_count_only_their_own_loops(two_vcpus):
+    for name, millions in LENGTHS.items():
+        assert perf.count(two_vcpus[name], "instructions:u") == pytest.approx(millions * 1_000_000,
+                                                                              rel=perf.TOLERANCE)
+
+
+def test_a_default_perf_record_is_not_throttled_beside_a_busy_vcpu(two_vcpus):
+    print(two_vcpus["records"], "The limit is", two_vcpus["limit"])
+    assert int(two_vcpus["limit"]) >= 10_000
+    assert "THROTTLE" not in two_vcpus["records"]
+    # The samples come at perf's 4 kHz while the loop runs, and neither vCPU starves.
+    assert int(re.search(r"SAMPLE events: +(\d+)", two_vcpus["records"])[1]) >= 4 * SAMPLED_MILLIONS
+    elapsed_ms = float(re.search(r"sample duration : +(\S+) ms", two_vcpus["records"])[1])
+    assert 0.2 < SAMPLED_MILLIONS / elapsed_ms < 0.6
 
 
 @pytest.mark.parametrize("target", ["power9", "mpc7450"])  # QEMU itself loses an e500.

@@ -122,10 +122,34 @@ static void alert_survives_switches(void) {
   report("switched_at_the_overflow", switched);
 }
 
+// A vCPU may finish its handler before the other's turn, for 100,000 instructions at most. This one
+// has interrupts masked nearly always, and takes another after every GAP instructions.
+static void storm_leaves_turns(void) {
+  enum { INTERRUPTS = 1000, GAP = 10000, LONGEST_GRACE = 100000 };
+  unsigned in_a_row = 0, longest = 0;
+  ticks = IDLE_TICKS;
+  begin_job(switch_often);
+  set_pace(IDLE_TICKS);
+  for (unsigned i = 0; i < INTERRUPTS; ++i) {
+    const unsigned before = rounds;
+    program(0, INSTRUCTIONS);
+    set_pmc(0, NEGATIVE - 1);
+    pmu_start(ON_OVERFLOW);
+    allow_interrupts();
+    spin_between(writer(model->control), FC, FC, GAP);
+    in_a_row = rounds == before ? in_a_row + 1 : 0;
+    longest = in_a_row > longest ? in_a_row : longest;
+  }
+  finish_job();
+  EXPECT(pmu_interrupts, INTERRUPTS);
+  EXPECT_BETWEEN(longest, LONGEST_GRACE / GAP / 2, LONGEST_GRACE / GAP);
+}
+
 static const struct check checks[] = {
     CHECK(registers_are_private, POWER | PPC970),
     CHECK(each_counts_its_own, POWER | PPC970),
     CHECK(alert_survives_switches, POWER),
+    CHECK(storm_leaves_turns, POWER | PPC970),
     {0},
 };
 

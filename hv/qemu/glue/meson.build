@@ -8,8 +8,8 @@ endif
 add_languages('cpp', native: false)
 subdir('lib')
 
-vpmu_glue = files('bank.c', 'breakpoint.c', 'counters.c', 'device.c', 'memory.c',
-                  'policy.c', 'sampler.c', 'usage.c', 'vcpu.c')
+vpmu_glue = files('bank.c', 'breakpoint.c', 'counters.c', 'device.c', 'grace.c',
+                  'memory.c', 'policy.c', 'sampler.c', 'usage.c', 'vcpu.c')
 vpmu_targets = {
   'ppc': {'when': [], 'glue': files('ppc.c'), 'library': vpmu_ppc_sources},
   'sparc': {'when': 'TARGET_SPARC64', 'glue': files('sparc.c', 'sparc-stack.c'),

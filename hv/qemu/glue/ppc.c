@@ -70,6 +70,11 @@ void vpmu_target_set_line(CPUState *cs, bool level)
     ppc_set_irq(POWERPC_CPU(cs), PPC_INTERRUPT_PERFM, level);
 }
 
+bool vpmu_target_is_masked(CPUState *cs)
+{
+    return !(cpu_env(cs)->msr & R_MSR_EE_MASK);
+}
+
 void vpmu_target_time_base(CPUState *cs, uint32_t *hz, uint64_t *offset)
 {
     const ppc_tb_t *time_base = cpu_env(cs)->tb_env;
@@ -159,6 +164,7 @@ bool vpmu_ppc_traps(bool pmr, unsigned number)
 void vpmu_ppc_take_interrupt(CPUState *cs)
 {
     if (cs == vpmu_host.loaded) {
+        vpmu_vcpu_of(cs)->interrupted = true;
         vpmu_trap_end(cs, vpmu_ppc_interrupt_taken(vpmu_trap_begin(cs)));
     }
 }

@@ -32,6 +32,7 @@ typedef struct VpmuVcpu {
     QEMUTimer *wake; /* For a halted vCPU that is owed an interrupt. */
     uint64_t switches;
     uint64_t hypercalls;
+    bool interrupted;       /* It has taken its PMU's interrupt in this turn. */
     bool was_stopped;       /* Before vpmu_pause(). */
     uint32_t snapshot_size; /* These two are used only to migrate. */
     uint8_t snapshot[VPMU_MAX_SNAPSHOT_SIZE];
@@ -69,6 +70,8 @@ enum vpmu_status vpmu_target_init_vcpu(struct vpmu_vcpu *pmu,
                                        const struct vpmu_policy *policy);
 unsigned vpmu_target_state(CPUState *cs);
 void vpmu_target_set_line(CPUState *cs, bool level);
+/* Whether it masks the PMU's interrupt.  Only for one that was interrupted. */
+bool vpmu_target_is_masked(CPUState *cs);
 /* The guest's time base is @offset plus the virtual clock at @hz. */
 void vpmu_target_time_base(CPUState *cs, uint32_t *hz, uint64_t *offset);
 uint32_t vpmu_target_address_space(CPUState *cs);
@@ -113,6 +116,14 @@ void vpmu_trap_end(CPUState *cs, unsigned work);
     }
 bool vpmu_pause(Error **errp);
 void vpmu_resume(const bool *paused);
+
+/* ---- grace.c ------------------------------------------------------------- */
+
+/* Whether @cs may be in its overflow handler. */
+bool vpmu_in_handler(CPUState *cs);
+/* Returns false if @cs must pass over its turn, and may shorten the turn. */
+bool vpmu_grace_admit(CPUState *cs, int64_t *budget);
+void vpmu_grace_end_turn(CPUState *cs);
 
 /* ---- policy.c ------------------------------------------------------------ */
 

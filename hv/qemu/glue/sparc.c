@@ -111,6 +111,12 @@ void vpmu_target_set_line(CPUState *cs, bool level)
     }
 }
 
+/* QEMU's SPARC machines have one CPU, so none is marked as interrupted. */
+bool vpmu_target_is_masked(CPUState *cs)
+{
+    g_assert_not_reached();
+}
+
 /* No SPARC counter can select the time base. */
 void vpmu_target_time_base(CPUState *cs, uint32_t *hz, uint64_t *offset)
 {

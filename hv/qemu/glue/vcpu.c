@@ -139,10 +139,13 @@ static void unload(CPUState *cs)
     vpmu_counting = false;
 }
 
-/* The vCPU keeps the rest of its turn after an overflow, or it could starve. */
+/*
+ * The vCPU keeps the rest of its turn after an overflow, or it could starve.
+ * So too if its handler yields, as Linux's does by setting the SMT priority.
+ */
 static int run(CPUState *cs, int64_t *budget)
 {
-    bool cut_short;
+    bool cut_short, goes_on;
     int reason;
 
     do {
@@ -158,20 +161,27 @@ static int run(CPUState *cs, int64_t *budget)
         *budget -= icount_get_raw() - start;
         vpmu_bank_advance(cs);
         serve_interrupts(cs);
-    } while (cut_short && reason == EXCP_INTERRUPT && !vpmu_stopping &&
-             !qatomic_read(&cs->stop) && cpu_work_list_empty(cs));
+        goes_on = (reason == EXCP_INTERRUPT && cut_short) ||
+                  (reason == EXCP_HLT && vpmu_in_handler(cs));
+    } while (goes_on && !vpmu_stopping && !qatomic_read(&cs->stop) &&
+             cpu_work_list_empty(cs));
     return reason;
 }
 
 int vpmu_cpu_exec(CPUState *cs, int64_t budget)
 {
     static CPUState *last_to_run;
-    int64_t left = budget;
+    int64_t left;
     int reason;
 
+    if (!vpmu_grace_admit(cs, &budget)) {
+        return EXCP_INTERRUPT;
+    }
+    left = budget;
     load(cs);
     reason = run(cs, &left);
     unload(cs);
+    vpmu_grace_end_turn(cs);
     if (left != budget && cs != last_to_run) {
         vpmu_vcpu_of(cs)->switches++;
         last_to_run = cs;

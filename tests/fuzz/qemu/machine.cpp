@@ -33,6 +33,7 @@ bool vpmu_check(vpmu_status status, Error** errp) {
 }
 
 unsigned vpmu_target_state(CPUState* /*cs*/) { return guest_state; }
+bool vpmu_target_is_masked(CPUState* /*cs*/) { return guest_state != VPMU_STATE_USER; }
 void vpmu_target_set_line(CPUState* /*cs*/, bool /*level*/) {}
 uint32_t vpmu_target_address_space(CPUState* /*cs*/) { return 0; }
 
@@ -52,11 +53,12 @@ int tcg_cpu_exec(CPUState* cs) {
     for (const auto& [number, value] : part->start) {
       vpmu_trap_end(cs, vpmu_ppc_write(vpmu_trap_begin(cs), number, false, value));
     }
+    vpmu_vcpu_of(cs)->interrupted = true;
   }
   const int64_t budget =
       std::exchange(cs->neg.icount_decr.u16.low, 0) + std::exchange(cs->icount_extra, 0);
   qemu.instructions += budget;
-  return budget != 0 && --runs_left != 0 ? EXCP_INTERRUPT : 0;
+  return budget != 0 && --runs_left != 0 ? qemu.in.one_of({EXCP_INTERRUPT, EXCP_HLT}) : 0;
 }
 
 namespace fuzz {

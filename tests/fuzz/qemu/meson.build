@@ -2,7 +2,7 @@
 
 port = '../../../hv/qemu'
 glue = []
-foreach name : ['bank', 'breakpoint', 'counters', 'policy', 'sampler', 'usage', 'vcpu']
+foreach name : ['bank', 'breakpoint', 'counters', 'grace', 'policy', 'sampler', 'usage', 'vcpu']
   glue += files(port / 'glue' / name + '.c')
 endforeach
 run_command(empty_headers, meson.current_build_dir(), glue, files(port / 'glue/private.h'),

@@ -124,6 +124,7 @@ void resume_all_vcpus(void);
 extern void (*bottom_half)(void*);
 
 #define EXCP_INTERRUPT 0x10000
+#define EXCP_HLT 0x10001
 void icount_prepare_for_run(CPUState* cs, int64_t budget);
 int tcg_cpu_exec(CPUState* cs);
 #define icount_process_data(cs)
