@@ -97,6 +97,14 @@ def test_a_guest_can_neither_stretch_nor_repeat_the_grace(host):
     assert values["waited_ppm"] < 10_000
 
 
+def test_reading_the_counters_from_another_cpu_waits_for_the_handler():
+    host = Host(Machine(cpus=2), xen.Variant.DEBUG, False, "")
+    system = Xen(xen.build(host.variant).image,
+                 dom0=bare_metal(host, f"switches={SWITCHES} rival.reader"),
+                 domus=[replace(endless(host, "switches=1000000 grace.honest"), counters=COUNTERS)])
+    assert figures(qemu.boot(system, host.machine), 0, "rival")["held_handlers"] == 0
+
+
 def test_a_real_time_scheduler_gives_no_grace():
     rtds = Host(Machine(), xen.Variant.DEBUG, False, "sched=rtds")
     assert beside_a_hog(rtds, "grace.honest")["preempted_handlers"] > SWITCHES / 20

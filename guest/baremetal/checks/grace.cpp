@@ -8,6 +8,7 @@
 #include "platform/gic.h"
 #include "pmu.h"
 #include "random.h"
+#include "xen_control.h"
 
 namespace guest {
 namespace {
@@ -53,13 +54,16 @@ void enter_handler() {
 
 void leave_handler() { gic::end(gic::pmu_interrupt()); }
 
-// A fifth of the time goes to handlers, in some of which the next overflow comes.
+// A fifth of the time goes to handlers, in some of which the next overflow comes. Counter 0 is odd
+// inside them, for `reader`.
 void honest() {
   arm_interrupt();
   Turns turns;
   uint64_t preempted = 0;
+  uint32_t mark = 0;
   while (!turns.enough()) {
     enter_handler();
+    write(pmevcntr(0), ++mark);
     const uint64_t start = arch::now();
     arch::spin(0, 0);
     const bool again = one_in(2);
@@ -67,6 +71,7 @@ void honest() {
       write(kPmovsset, kCycleBit);
     }
     preempted += is_absence(arch::now() - start) ? 1 : 0;
+    write(pmevcntr(0), ++mark);
     leave_handler();
 
     // The line is still a level.
@@ -119,6 +124,26 @@ void waker() {
   report("waited_ppm", waited * kMillion / (arch::now() - start));
 }
 
+// As dom0, it holds an `honest` domain 1 to read its counters, as `vpmuctl counters` does.
+void reader() {
+  static xen_vpmu_op op{
+      .version = XEN_VPMU_VERSION, .cmd = XEN_VPMU_counters, .u = {.counters = {}}};
+  op.u.counters.ref.domid = 1;
+  op.u.counters.actions = XEN_VPMU_COUNTERS_READ;
+  uint64_t mark = 0;
+  uint64_t inside = 0;
+  for (uint64_t reads = 0; reads < wanted_switches;) {
+    expect(arch::sleep(ticks(1000 + random_below(1000))), true);
+    gic::end(gic::acknowledge());
+    expect(xen_control(op), 0);
+    if (std::exchange(mark, op.u.counters.value[0]) != op.u.counters.value[0]) {
+      ++reads;
+      inside += mark % 2;
+    }
+  }
+  report("held_handlers", inside);
+}
+
 void hog() {
   for (;;) {
     arch::spin(UINT64_MAX, kMillion);
@@ -131,7 +156,7 @@ constexpr Check kChecks[] = {
     {"endless", [] { compete("endless_share_ppm", UINT64_MAX); }},
     {"repeated", [] { compete("repeated_share_ppm", 9); }},
 };
-constexpr Check kRivalChecks[] = {{"hog", hog}, {"waker", waker}};
+constexpr Check kRivalChecks[] = {{"hog", hog}, {"waker", waker}, {"reader", reader}};
 
 }  // namespace
 

@@ -36,11 +36,15 @@ static s_time_t running_time(const struct vcpu *v, s_time_t now)
                       v->runstate.state_entry_time);
 }
 
-/* Whatever has stopped a vCPU may rely on its not running on, unlike a move. */
+/*
+ * Whatever has stopped a vCPU may rely on its not running on, unlike a move and
+ * our own hold.  Another's pause that is taken for the hold is seen as soon as
+ * the hold's own follows.
+ */
 static bool may_run_on(const struct vcpu *v)
 {
     return !(v->pause_flags & ~VPF_migrating) &&
-           !atomic_read(&v->pause_count) &&
+           atomic_read(&v->pause_count) <= v->arch.vpmu->being_held &&
            !atomic_read(&v->domain->pause_count);
 }
 

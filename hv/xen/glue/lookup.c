@@ -85,7 +85,13 @@ struct domain *vpmu_lock_next_domain(struct xen_vpmu_domain_ref *ref)
 void vpmu_hold_vcpu(struct vcpu *v)
 {
     if ( v != current )
-        return vcpu_pause(v);
+    {
+        /* It may have a grace first.  The domctl lock keeps holds apart. */
+        v->arch.vpmu->being_held = true;
+        vcpu_pause(v);
+        v->arch.vpmu->being_held = false;
+        return;
+    }
 
     local_irq_disable();
     vpmu_unload(v);
