@@ -20,7 +20,6 @@ CASES = {"cycle counter": {"web": ONE_COUNTER, "db": ONE_COUNTER},
          "event counter": {"web": CYCLE_COUNTER, "db": CYCLE_COUNTER}}
 STAT_ROUNDS = 8
 AFTER = 200_000_000
-RACES = 4
 BREAK_LEASE_SECONDS = 5
 XEN_STATE = "xl list web | awk 'NR == 2 { print $5 ~ /p/ ? \"paused\" : \"running\" }'"
 
@@ -50,12 +49,20 @@ def stay_busy(guest):
     return f"guest-run {guest} sh -c 'setsid workload web 1000000 >/dev/null 2>&1 &'"
 
 
+def hit_unseen(signal):
+    """A break gets the signal just before its hit, which it therefore does not see."""
+    return (f"virsh -q suspend web >/dev/null; vpmuctl break web --after 1k "
+            f">/dev/null 2>&1 & first=$!; sleep 0.5; kill -{signal} $first; "
+            "virsh -q resume web >/dev/null; sleep 0.1")
+
+
 def two_breaks():
     """A line for each race: both statuses, libvirt's state, and Xen's after libvirt's resume."""
     one = "vpmuctl break web --after 1k --timeout 0.3 >/dev/null 2>&1"
-    return (f"for race in $(seq {RACES}); do {one} & first=$!; {one} & second=$!; "
-            "a=0; b=0; wait $first || a=$?; wait $second || b=$?; state=$(virsh domstate web); "
-            f"virsh -q resume web >/dev/null; echo $a $b $state $({XEN_STATE}); done")
+    verdict = (f"a=0; b=0; {one} || b=$?; kill -CONT $first 2>/dev/null || true; "
+               "wait $first || a=$?; state=$(virsh domstate web); "
+               f"virsh -q resume web >/dev/null; echo $a $b $state $({XEN_STATE})")
+    return f"{one} & first=$!; {verdict}; {hit_unseen('STOP')}; {verdict}"
 
 
 @pytest.fixture(scope="module")
@@ -84,9 +91,8 @@ def outputs():
         "paused": "virsh domstate web",
         "resumed": "virsh resume web",
         "two breaks": two_breaks(),
-        "killed break": "virsh -q suspend web >/dev/null; vpmuctl break web --after 1k & "
-                        "sleep 0.5; kill -9 $!; virsh -q resume web >/dev/null; sleep 0.1; "
-                        f"{XEN_STATE}; sleep {BREAK_LEASE_SECONDS}; {XEN_STATE}",
+        "killed break": f"{hit_unseen('KILL')}; {XEN_STATE}; sleep {BREAK_LEASE_SECONDS}; "
+                        f"{XEN_STATE}",
         "let go again": let_go("web"),
         "top": "vpmuctl top -d 0.2 -i 2",
 
@@ -213,7 +219,7 @@ def test_break_pauses_within_one_percent_by_the_guests_own_counter(outputs):
 def test_of_two_breaks_at_once_one_pauses_the_guest_and_one_is_busy(outputs):
     races = [line.split() for line in outputs["two breaks"].splitlines()]
     assert [[*sorted(race[:2]), *race[2:]] for race in races] == \
-        [["0", "12", "paused", "running"]] * RACES
+        [["0", "12", "paused", "running"]] * 2
 
 
 def test_the_pause_of_a_killed_break_ends_with_its_lease(outputs):
