@@ -62,12 +62,12 @@ class Session {
 
  private:
   void try_command(void (Session::*command)()) {
-    const std::string before = observe();
+    before_ = observe();
     (this->*command)();
     require(!qemu_.paused && std::ranges::none_of(qemu_.cpus, &CPUState::stopped),
             "a command leaves the vCPUs running");
     require(error_ != nullptr || vpmu_enabled, "without the device, every command fails");
-    require(error_ == nullptr || observe() == before, "a command that fails changes nothing");
+    require(error_ == nullptr || observe() == before_, "a command that fails changes nothing");
     g_free(std::exchange(error_, nullptr));
   }
 
@@ -198,6 +198,7 @@ class Session {
     const uint64_t after = in_.number();
     const uint32_t owner = in_.below(3);
     const bool taken = owner_ != 0 && break_state() != VPMU_BREAK_STATE_NONE;
+    before_ = observe();  // That query restarts the alarm.
     qmp_vpmu_break_set(event, modes, after, owner != 0, owner, &error_);
     if (error_ == nullptr) {
       require(!taken, "a breakpoint that has an owner is not replaced, even once it is hit");
@@ -245,6 +246,7 @@ class Session {
 
   Input& in_;
   Qemu qemu_;
+  std::string before_;
   Error* error_ = nullptr;
   uint64_t token_ = 0;
   uint64_t after_ = 0;
