@@ -53,8 +53,10 @@ def beside_a_hog(host, checks):
 
 @on_each_host
 def test_a_default_perf_record_is_not_throttled(host):
+    # Under credit a turn may be two slices of 30 ms, so as many switches take longer.
+    rounds = ROUNDS * 3 // 2 if "sched=credit" in host.cmdline else ROUNDS
     guest = linux.domain(linux.script({
-        "record": f"perf record -g workload web {ROUNDS}",
+        "record": f"perf record -g workload web {rounds}",
         "records": "perf report --stats",
         "interrupts": perf.PMU_INTERRUPTS,
         "limit": "sysctl -n kernel.perf_event_max_sample_rate",
@@ -66,7 +68,7 @@ def test_a_default_perf_record_is_not_throttled(host):
     assert int(outputs["limit"]) >= 10_000
     assert "THROTTLE" not in outputs["records"]
     # They are the PMU's, and come at perf's 4 kHz while the guest runs.
-    due = 4000 * ROUNDS * perf.WEB.instructions / 1e9
+    due = 4000 * rounds * perf.WEB.instructions / 1e9
     assert int(outputs["interrupts"]) >= samples >= 0.95 * due
 
 
