@@ -2,7 +2,7 @@
 # shellcheck shell=sh
 # Sourced by the commands in this folder: a fresh machine may not even have Python.
 
-# start GROUP COMMAND [ARG...]: install GROUP's packages (see packages.py), then run COMMAND.
+# start GROUP COMMAND [ARG...]: install GROUP's packages (see vpmulab/base/packages.py), then run COMMAND.
 start() {
     if [ ! -x /usr/bin/python3 ]; then
         echo "vpmu: installing python3" >&2
@@ -14,7 +14,7 @@ start() {
     fi
     PYTHONPATH=$(dirname "$(readlink -f "$0")")
     export PYTHONPATH
-    /usr/bin/python3 -P -m vpmulab.setup "$1"
+    /usr/bin/python3 -P -m vpmulab.base.setup "$1"
     command=$2
     shift 2
     exec /usr/bin/python3 -P -m "vpmulab.commands.$command" "$@"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=dash
-# The soak's steps, in dom0. ci/vpmulab/soak.py writes the script that calls them, and reads the
+# The soak's steps, in dom0. ci/vpmulab/endurance/soak.py writes the script that calls them, and reads the
 # lines that begin with "soak". Under -icount, times here are counts of instructions.
 
 sampler=

@@ -3,11 +3,12 @@
 
 import argparse
 
-from . import ppc_boards, setup, sparc_boards
-from .machine import ARMV7, Machine
+from .arm.machine import ARMV7, Machine
+from .base import setup
+from .boards import ppc, sparc
 
 XEN = {"arm64": Machine(), "armv7": ARMV7}
-BOARDS = {**ppc_boards.BOARDS, **sparc_boards.BOARDS}  # Here QEMU is vpmu's host.
+BOARDS = {**ppc.BOARDS, **sparc.BOARDS}  # Here QEMU is vpmu's host.
 NAMES = [*XEN, *BOARDS]
 DEFAULT = "arm64"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // workload web|db [ROUNDS]: loops of known length in named functions, for perf to measure.
 // Prints how often it lost the CPU meanwhile, which in an otherwise idle guest is the number of
-// world switches. ci/vpmulab/perf.py has the lengths too.
+// world switches. ci/vpmulab/guests/perf.py has the lengths too.
 
 #include <err.h>
 #include <stdio.h>

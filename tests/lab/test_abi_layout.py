@@ -3,8 +3,8 @@
 
 import re
 
-from vpmulab.arch import ARM32, ARM64
-from vpmulab.host import REPO, run
+from vpmulab.base.arch import ARM32, ARM64
+from vpmulab.base.host import REPO, run
 
 HEADERS = '#include "vpmu-control.h"\n#include <vpmu/ring.h>\n'
 

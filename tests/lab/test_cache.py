@@ -4,7 +4,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from vpmulab import cache
+from vpmulab.base import cache
 
 
 @pytest.fixture(autouse=True)

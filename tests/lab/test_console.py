@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 import pytest
 
-from vpmulab.console import Console
+from vpmulab.emulation.console import Console
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 1000])

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from vpmulab import deb, release
-from vpmulab.arch import AMD64
-from vpmulab.host import JOBS, REPO, LabError, run
+from vpmulab.base.arch import AMD64
+from vpmulab.base.host import JOBS, REPO, LabError, run
+from vpmulab.builds import deb, release
 
 EXAMPLE = REPO / "examples/toy-host"
 RESULTS = ["70000", "1", "4", "100000"]

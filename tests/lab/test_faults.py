@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """ci/faults takes minutes, so this keeps its list in step with the core."""
 
-from vpmulab.faults import FAULTS
-from vpmulab.host import REPO
+from vpmulab.base.host import REPO
+from vpmulab.checks.faults import FAULTS
 
 
 def test_each_fault_has_one_place():

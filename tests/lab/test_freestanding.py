@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from vpmulab import deb, release
-from vpmulab.arch import AMD64
-from vpmulab.host import REPO, run
+from vpmulab.base.arch import AMD64
+from vpmulab.base.host import REPO, run
+from vpmulab.builds import deb, release
 
 FLAGS = ["-std=c++20", "-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-nostdinc++",
          "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-stack-protector",

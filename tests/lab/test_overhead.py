@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from vpmulab.host import REPO, LabError
+from vpmulab.base.host import REPO, LabError
 from vpmulab.overhead import chart, limits, loads, table
 from vpmulab.overhead.figures import SCALING, SWITCHES, TRAPS, Column, Figures, among, from_json
 

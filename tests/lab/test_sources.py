@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from vpmulab import apt, cache, deb, release, setup, xen
+from vpmulab.base import apt, cache, setup
+from vpmulab.base.host import LabError, run
+from vpmulab.builds import deb, release, xen
 from vpmulab.commands import package
-from vpmulab.host import LabError, run
 
 OLD, FIXED, LATER = "4.17.5+72", "4.17.7+13", "4.17.10"
 SUITES = (apt.SUITE, apt.SECURITY, apt.BACKPORTS)

@@ -6,8 +6,8 @@ The lab's Xen has only one of them.
 
 import pytest
 
-from vpmulab import xen
-from vpmulab.host import LabError, run
+from vpmulab.base.host import LabError, run
+from vpmulab.builds import xen
 
 # Each hook's parameters after the common ones, and where it finds the command.
 NUMBER = ("int cmd", "cmd")

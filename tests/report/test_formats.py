@@ -10,7 +10,7 @@ import pytest
 
 from recordings import (DB, HOSTILE, IDLE, WEB, Domain, Stack, folded, record, refusal, report, run,
                         summary, symbol_map)
-from vpmulab.consumers import pprof, pprof_shares
+from vpmulab.checks.consumers import pprof, pprof_shares
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pytest
 
 from recordings import BUILD, HOSTILE, symbol_map
 from servers import LOOPBACK, PROFILE, command, eventually, get, serving, token_file
-from vpmulab.consumers import pprof_shares, prometheus
+from vpmulab.checks.consumers import pprof_shares, prometheus
 
 
 @pytest.fixture

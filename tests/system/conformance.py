@@ -3,9 +3,9 @@
 
 import functools
 
-from vpmulab import xen
-from vpmulab.baremetal import guest, reports
-from vpmulab.machine import Xen
+from vpmulab.arm.machine import Xen
+from vpmulab.builds import xen
+from vpmulab.guests.baremetal import guest, reports
 
 ARCHITECTURE = "registers counting chain interrupt access operands handler"
 SWITCHES = 100

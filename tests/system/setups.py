@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The 64-bit hosts that Linux's perf is tested on."""
 
-from vpmulab.machine import Machine
-from vpmulab.xen import Variant
+from vpmulab.arm.machine import Machine
+from vpmulab.builds.xen import Variant
 
 SETUPS = {
     "cortex-a57": (Machine("cortex-a57"), Variant.VPMU),

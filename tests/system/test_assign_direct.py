@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from vpmulab import assignment, perf, recording
-from vpmulab.machine import Machine
+from vpmulab.arm.machine import Machine
+from vpmulab.guests import assignment, perf, recording
 
 COUNTERS = 4  # Fewer than the CPU has.
 ASSIGN = f"vpmuctl assign web --counters {COUNTERS} --direct"

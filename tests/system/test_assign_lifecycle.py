@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from vpmulab import assignment, perf, rootfs
-from vpmulab.assignment import probe, xl_create
-from vpmulab.xen import Variant
+from vpmulab.builds import rootfs
+from vpmulab.builds.xen import Variant
+from vpmulab.guests import assignment, perf
+from vpmulab.guests.assignment import probe, xl_create
 
 STORED_XML = "etc/libvirt/libxl/web.xml"
 XL_UUID = "0b5e3f4c-8a17-4d29-b6e0-5c7d9a1f2e38"

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from vpmulab import assignment, perf
-from vpmulab.xen import Variant
+from vpmulab.builds.xen import Variant
+from vpmulab.guests import assignment, perf
 
 ASSIGN = "vpmuctl assign web --counters 4"
 READ = "vpmuctl counters web --read --json"

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from vpmulab import assignment, perf
-from vpmulab.xen import Variant
+from vpmulab.builds.xen import Variant
+from vpmulab.guests import assignment, perf
 
 VIRTUAL, PHYSICAL = 12, 3
 ROUNDS = 13  # Just over a second.

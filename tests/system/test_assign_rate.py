@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from vpmulab import assignment, perf
+from vpmulab.guests import assignment, perf
 
 RATE = 1000
 ASSIGN = "vpmuctl assign web --counters 4"

@@ -7,9 +7,11 @@ import struct
 import pytest
 
 from conformance import assert_conforms, on_xen
-from vpmulab import baremetal, devicetree, linux, perf, qemu, xen
-from vpmulab.arch import ARM32
-from vpmulab.machine import Machine, Xen
+from vpmulab.arm import devicetree, virt
+from vpmulab.arm.machine import Machine, Xen
+from vpmulab.base.arch import ARM32
+from vpmulab.builds import xen
+from vpmulab.guests import baremetal, linux, perf
 
 HOST_COUNTERS = 6
 LOOP = perf.WEB.instructions
@@ -38,7 +40,7 @@ def boot(dom0=(), domus=(), machine=Machine(), variant=xen.Variant.VPMU, others=
     """Boot a domain for each value of its option: none or one dom0, and any number of domUs."""
     dom0s = [linux.domain(PROBE, dom0=True, counters=value) for value in dom0]
     guests = [linux.domain(PROBE, counters=value) for value in domus]
-    return qemu.boot(Xen(xen.build(variant).image, *dom0s, domus=[*guests, *others]), machine)
+    return virt.boot(Xen(xen.build(variant).image, *dom0s, domus=[*guests, *others]), machine)
 
 
 def messages(console, word):
@@ -173,7 +175,7 @@ BOARDS = {
 @pytest.mark.parametrize("edit, message", BOARDS.values(), ids=BOARDS)
 def test_log_says_what_the_device_tree_lacks(edit, message):
     system = Xen(xen.build().image, domus=[baremetal.guest("")])
-    assert messages(qemu.boot(system, Machine(cpus=2, edit_tree=edit)), message)
+    assert messages(virt.boot(system, Machine(cpus=2, edit_tree=edit)), message)
 
 
 def test_the_boot_cpus_own_node_wins_over_another_clusters():

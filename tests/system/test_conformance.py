@@ -8,9 +8,9 @@ import pytest
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
                          assert_conforms, assert_exact_across_switches,
                          assert_shows_only_what_is_served, bare_identity, on_xen)
-from vpmulab.baremetal import guest, reports
-from vpmulab.machine import Machine
-from vpmulab.xen import Variant
+from vpmulab.arm.machine import Machine
+from vpmulab.builds.xen import Variant
+from vpmulab.guests.baremetal import guest, reports
 
 CPUS = ["cortex-a57", "neoverse-n1", "max"]
 PMUV3P5 = 6

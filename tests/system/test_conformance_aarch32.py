@@ -8,11 +8,11 @@ import pytest
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
                          assert_conforms, assert_exact_across_switches,
                          assert_shows_only_what_is_served, bare_identity, on_xen)
-from vpmulab import baremetal
-from vpmulab.arch import ARM32, ARM64
-from vpmulab.baremetal import reports
-from vpmulab.machine import ARMV7, Machine
-from vpmulab.xen import Variant
+from vpmulab.arm.machine import ARMV7, Machine
+from vpmulab.base.arch import ARM32, ARM64
+from vpmulab.builds.xen import Variant
+from vpmulab.guests import baremetal
+from vpmulab.guests.baremetal import reports
 
 CORTEX_A7 = replace(ARMV7, cpu="cortex-a7")
 GROUPS = f"{ARCHITECTURE} tprof encodings"

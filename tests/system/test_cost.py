@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from vpmulab import xen
-from vpmulab.arch import ARM32
-from vpmulab.baremetal import guest, reports
-from vpmulab.machine import ARMV7, Machine, Xen
+from vpmulab.arm.machine import ARMV7, Machine, Xen
+from vpmulab.base.arch import ARM32
+from vpmulab.builds import xen
+from vpmulab.guests.baremetal import guest, reports
 from vpmulab.overhead import costs, limits
 from vpmulab.overhead.figures import SWITCHES, TRAPS, Column
 

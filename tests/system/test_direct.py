@@ -8,11 +8,12 @@ import pytest
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
                          assert_conforms, assert_exact_across_switches,
                          assert_shows_only_what_is_served, bare_identity, on_xen)
-from vpmulab import qemu, xen
-from vpmulab.arch import ARM32
-from vpmulab.baremetal import guest, parse, reports
-from vpmulab.machine import Machine, Xen
-from vpmulab.xen import Variant
+from vpmulab.arm import virt
+from vpmulab.arm.machine import Machine, Xen
+from vpmulab.base.arch import ARM32
+from vpmulab.builds import xen
+from vpmulab.builds.xen import Variant
+from vpmulab.guests.baremetal import guest, parse, reports
 
 MAX = Machine("max")
 
@@ -68,7 +69,7 @@ def test_a_32_bit_guest_runs_trapped():
 @pytest.mark.parametrize("cpu, counters, reason", [
     ("neoverse-n1", 6, "fine-grained traps"), ("max", 0, "at least one")])
 def test_a_refused_guest_is_told_why_and_boots_without_a_pmu(cpu, counters, reason):
-    console = qemu.boot(Xen(xen.build().image, domus=[direct("dump", counters)]), Machine(cpu))
+    console = virt.boot(Xen(xen.build().image, domus=[direct("dump", counters)]), Machine(cpu))
     assert [line for line in console.xen.splitlines()
             if line.startswith("vPMU: ") and reason in line]
     [without] = on_xen(Machine(cpu), Variant.VPMU, guest("dump"))

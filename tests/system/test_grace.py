@@ -8,8 +8,10 @@ from dataclasses import replace
 import pytest
 
 from conformance import assert_conforms
-from vpmulab import baremetal, linux, perf, qemu, xen
-from vpmulab.machine import ARMV7, Machine, Xen
+from vpmulab.arm import virt
+from vpmulab.arm.machine import ARMV7, Machine, Xen
+from vpmulab.builds import xen
+from vpmulab.guests import baremetal, linux, perf
 
 COUNTERS = 4
 ROUNDS = 30
@@ -28,7 +30,7 @@ on_each_host = pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
 def boot(host, guest, rival):
     domus = [replace(guest, counters=COUNTERS, direct=host.direct), rival]
     image = xen.build(host.variant, host.machine.arch).image
-    return qemu.boot(Xen(image, domus=domus, cmdline=host.cmdline), host.machine)
+    return virt.boot(Xen(image, domus=domus, cmdline=host.cmdline), host.machine)
 
 
 def bare_metal(host, words):
@@ -104,7 +106,7 @@ def test_reading_the_counters_from_another_cpu_waits_for_the_handler():
     system = Xen(xen.build(host.variant).image,
                  dom0=bare_metal(host, f"switches={SWITCHES} rival.reader"),
                  domus=[replace(endless(host, "switches=1000000 grace.honest"), counters=COUNTERS)])
-    assert figures(qemu.boot(system, host.machine), 0, "rival")["held_handlers"] == 0
+    assert figures(virt.boot(system, host.machine), 0, "rival")["held_handlers"] == 0
 
 
 def test_a_real_time_scheduler_gives_no_grace():

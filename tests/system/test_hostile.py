@@ -10,9 +10,12 @@ from uuid import NAMESPACE_DNS, uuid5
 import pytest
 
 from conformance import SHORT_TIME_SLICES
-from vpmulab import baremetal, linux, ppc_baremetal, process, qemu, sparc_baremetal, toolstack, xen
-from vpmulab.arch import ARM32, ARM64
-from vpmulab.machine import ARMV7, Machine, Xen
+from vpmulab.arm import toolstack, virt
+from vpmulab.arm.machine import ARMV7, Machine, Xen
+from vpmulab.base.arch import ARM32, ARM64
+from vpmulab.builds import xen
+from vpmulab.emulation import process
+from vpmulab.guests import baremetal, linux, ppc_baremetal, sparc_baremetal
 
 SHORT_RUN = 200_000
 ACCESSES = int(os.environ.get("VPMU_HOSTILE_ACCESSES", SHORT_RUN))
@@ -55,7 +58,7 @@ def assert_hammered(report):
 def boot_xen(machine, first_line, **domains):
     """The console, and what Xen itself said after a domain's `first_line`."""
     image = xen.build(xen.Variant.DEBUG, machine.arch).image
-    console = qemu.boot(Xen(image, cmdline=SHORT_TIME_SLICES, **domains), machine, TIMEOUT)
+    console = virt.boot(Xen(image, cmdline=SHORT_TIME_SLICES, **domains), machine, TIMEOUT)
     boot, rest = console.raw.split(first_line, 1)
     assert "debug=y" in boot
     return console, re.findall(r"\(XEN\) (?!DOM\d: )(.*)", rest)

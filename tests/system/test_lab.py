@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from vpmulab import perf
-from vpmulab.host import REPO
+from vpmulab.base.host import REPO
+from vpmulab.guests import perf
 
 
 def lab(*words, **options):

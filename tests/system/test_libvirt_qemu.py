@@ -10,9 +10,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from vpmulab import boot, libvirtd, loop, perf, recording, rootfs, targets
+from vpmulab import targets
+from vpmulab.base.host import run
+from vpmulab.boards import boot, libvirtd
+from vpmulab.builds import rootfs
 from vpmulab.checks import native
-from vpmulab.host import run
+from vpmulab.guests import loop, perf, recording
 
 BOARDS = targets.BOARDS
 LEVELS = [f"level{number}" for number in range(12, 0, -1)] + ["main"]

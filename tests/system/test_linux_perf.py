@@ -9,10 +9,10 @@ from dataclasses import replace
 import pytest
 
 from setups import SETUPS
-from vpmulab import perf
-from vpmulab.arch import ARM32, ARM64
-from vpmulab.machine import ARMV7, Machine
-from vpmulab.xen import Variant
+from vpmulab.arm.machine import ARMV7, Machine
+from vpmulab.base.arch import ARM32, ARM64
+from vpmulab.builds.xen import Variant
+from vpmulab.guests import perf
 
 MANY_EVENTS = 9
 USER_READ_LOOP = 20_000_000

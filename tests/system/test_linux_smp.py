@@ -12,8 +12,10 @@ import shlex
 import pytest
 
 from setups import SETUPS
-from vpmulab import linux, perf, qemu, rootfs, smp_tools, xen
-from vpmulab.machine import Xen
+from vpmulab.arm import virt
+from vpmulab.arm.machine import Xen
+from vpmulab.builds import rootfs, smp_tools, xen
+from vpmulab.guests import linux, perf
 
 CPUS = [0, 1]
 COUNTERS = 4
@@ -51,8 +53,8 @@ def sides(request):
     bare = linux.domain(linux.script(steps(on_xen=False)), root=root)
     dom0 = linux.domain(linux.script(steps(on_xen=True)), root=root, dom0=True, vcpus=len(CPUS),
                         counters=COUNTERS, memory_mib=512)
-    return {"bare": linux.outputs(qemu.boot(bare, machine)),
-            "guest": linux.outputs(qemu.boot(Xen(xen.build(variant).image, dom0), machine))}
+    return {"bare": linux.outputs(virt.boot(bare, machine)),
+            "guest": linux.outputs(virt.boot(Xen(xen.build(variant).image, dom0), machine))}
 
 
 @pytest.fixture(params=["bare", "guest"])

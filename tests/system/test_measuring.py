@@ -7,8 +7,9 @@ from itertools import pairwise
 
 import pytest
 
-from vpmulab import assignment, perf, recording, xen
-from vpmulab.recording import EXPORT, RECORD
+from vpmulab.builds import xen
+from vpmulab.guests import assignment, perf, recording
+from vpmulab.guests.recording import EXPORT, RECORD
 
 ROUNDS = {"web": 12, "db": 4}
 ONE_COUNTER = "instructions:u"

@@ -7,12 +7,13 @@ from collections import Counter
 
 import pytest
 
-from vpmulab import assignment, perf, recording, rootfs
-from vpmulab.arch import ARM64
-from vpmulab.host import REPO, run
-from vpmulab.machine import Machine
-from vpmulab.recording import EXPORT, FILE, RECORD
-from vpmulab.xen import Variant
+from vpmulab.arm.machine import Machine
+from vpmulab.base.arch import ARM64
+from vpmulab.base.host import REPO, run
+from vpmulab.builds import rootfs
+from vpmulab.builds.xen import Variant
+from vpmulab.guests import assignment, perf, recording
+from vpmulab.guests.recording import EXPORT, FILE, RECORD
 
 HOSTILE = '<b>"x";\\'
 DOMID = 50

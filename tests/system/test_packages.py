@@ -10,9 +10,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from vpmulab import apt, assignment, cache, deb, libxl, release, rootfs, sysroot, xen
-from vpmulab.arch import ARM32, ARM64
-from vpmulab.host import run
+from vpmulab.base import apt, cache
+from vpmulab.base.arch import ARM32, ARM64
+from vpmulab.base.host import run
+from vpmulab.builds import deb, libxl, release, rootfs, sysroot, xen
+from vpmulab.guests import assignment
 
 HOOK = "etc/libvirt/hooks/libxl.d/vpmu"
 STOCK_NAMES = {xen: "xen-hypervisor-4.17-{}", libxl: "libxenmisc4.17"}

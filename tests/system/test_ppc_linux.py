@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from vpmulab import boot, linux, loop, perf
-from vpmulab.ppc_boards import BOARDS
+from vpmulab.boards import boot
+from vpmulab.boards.ppc import BOARDS
+from vpmulab.guests import linux, loop, perf
 
 # Linux's name for the driver that it picks.
 DRIVERS = {"power8": "POWER8", "power9": "POWER9", "ppc970": "PPC970/FX/MP",

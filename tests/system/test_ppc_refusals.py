@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
-from vpmulab import emulator
+from vpmulab.builds import qemu
 
 ICOUNT = ["-icount", "shift=0"]
 
 
 def start_and_quit(cpu, device, *options):
     return subprocess.run(
-        [emulator.binary("ppc64"), "-L", emulator.FIRMWARE, "-nodefaults", "-display", "none",
+        [qemu.binary("ppc64"), "-L", qemu.FIRMWARE, "-nodefaults", "-display", "none",
          "-M", "mac99,usb=off", "-cpu", cpu, "-device", device, *options, "-S",
          "-monitor", "stdio"], input="quit\n", capture_output=True, text=True, timeout=120)
 

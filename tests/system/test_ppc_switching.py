@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from vpmulab import boot, linux, loop, perf, process, recording
-from vpmulab.migration import migrated, pause_when
-from vpmulab.ppc_boards import BOARDS
+from vpmulab.boards import boot
+from vpmulab.boards.ppc import BOARDS
+from vpmulab.emulation import process
+from vpmulab.emulation.migration import migrated, pause_when
+from vpmulab.guests import linux, loop, perf, recording
 
 STAT = "perf stat -e instructions:u"
 READY = "the loops start"

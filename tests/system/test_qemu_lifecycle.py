@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 from test_qemu_port import ALL_MODES, INSTRUCTIONS, until
 
-from vpmulab import ppc_baremetal, process
-from vpmulab.arch import PPC32
-from vpmulab.host import run
-from vpmulab.migration import migrated
-from vpmulab.qmp import QmpError
+from vpmulab.base.arch import PPC32
+from vpmulab.base.host import run
+from vpmulab.emulation import process
+from vpmulab.emulation.migration import migrated
+from vpmulab.emulation.qmp import QmpError
+from vpmulab.guests import ppc_baremetal
 
 WAITING, INTERRUPTED = 0x300, 0xf00
 CORE = "power9_v2.2-spapr-cpu-core"

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from vpmulab import ppc_baremetal, process
-from vpmulab.arch import PPC32
-from vpmulab.host import run
-from vpmulab.ppc_baremetal import command_line
-from vpmulab.qmp import QmpError
+from vpmulab.base.arch import PPC32
+from vpmulab.base.host import run
+from vpmulab.emulation import process
+from vpmulab.emulation.qmp import QmpError
+from vpmulab.guests import ppc_baremetal
+from vpmulab.guests.ppc_baremetal import command_line
 
 CYCLES, INSTRUCTIONS, ALL_MODES = 1, 2, 7
 SAMPLING = {"event": CYCLES, "modes": ALL_MODES, "owner_pid": 1, "owner_name": "test"}

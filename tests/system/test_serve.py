@@ -8,9 +8,12 @@ import re
 
 import pytest
 
-from vpmulab import demo_profile, linux, perf, qemu, toolstack, xen
-from vpmulab.consumers import pprof, pprof_shares
-from vpmulab.machine import Machine, Xen
+from vpmulab.arm import toolstack, virt
+from vpmulab.arm.machine import Machine, Xen
+from vpmulab.builds import xen
+from vpmulab.checks.consumers import pprof, pprof_shares
+from vpmulab.demos import profiling
+from vpmulab.guests import linux, perf
 
 URL = "http://127.0.0.1:9717"
 GET = f"wget -q -O - {URL}"
@@ -24,8 +27,8 @@ def boot(steps):
     """Unlike the lab's others, this kernel moves itself, by the CPU's random numbers."""
     dom0 = toolstack.dom0(linux.script(steps), counters=6)
     dom0 = dataclasses.replace(dom0, cmdline=dom0.cmdline.replace("nokaslr", ""),
-                               initrd=[*dom0.initrd, demo_profile.xen_symbols()])
-    return linux.outputs(qemu.boot(Xen(xen.build().image, dom0), Machine(cpu="max")))
+                               initrd=[*dom0.initrd, profiling.xen_symbols()])
+    return linux.outputs(virt.boot(Xen(xen.build().image, dom0), Machine(cpu="max")))
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
-from vpmulab import soak
-from vpmulab.soak_plan import RESIDENT, UUIDS, Planner, Policy
+from vpmulab.endurance import soak
+from vpmulab.endurance.soak_plan import RESIDENT, UUIDS, Planner, Policy
 
 CYCLES = int(os.environ.get("VPMU_SOAK_CYCLES", 6))
 SEED = int(os.environ.get("VPMU_SOAK_SEED", 1))

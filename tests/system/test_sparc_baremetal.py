@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from vpmulab import baremetal, migration, process, sparc_baremetal
+from vpmulab.emulation import migration, process
+from vpmulab.guests import baremetal, sparc_baremetal
 
 GROUPS = "services access counting overflow oprofile"
 

@@ -8,14 +8,17 @@ from dataclasses import replace
 
 import pytest
 
-from vpmulab import boot, demo_sparc, linux, loop, migration, process, recording
-from vpmulab.sparc_boards import BOARDS
+from vpmulab.boards import boot
+from vpmulab.boards.sparc import BOARDS
+from vpmulab.demos import sparc
+from vpmulab.emulation import migration, process
+from vpmulab.guests import linux, loop, recording
 
 INSTRUCTIONS = 2
 USER_MODE = 1 << 2
 
 STEPS = {
-    **demo_sparc.STEPS,
+    **sparc.STEPS,
     "migrated": "cat /tmp/migrated",
     "peek": "loop peek || echo status $?",
     "cycles": "loop sample cycles:u",
@@ -57,7 +60,7 @@ def run(target, tmp_path_factory):
         calls = source.qmp("query-vpmu-vcpu", vcpu=0)["hypercalls"]
         with migration.migrated(source, words, tmp_path_factory.mktemp(target) / "state") as second:
             second.qmp("cont")
-            finished = demo_sparc.finish(board, second)
+            finished = sparc.finish(board, second)
     # Statistics do not migrate.
     return replace(finished, hypercalls=calls + finished.hypercalls)
 

@@ -6,7 +6,8 @@ They come from a Niagara-2, which has all three, and go into a fresh stream in p
 
 import pytest
 
-from vpmulab import migration, process, sparc_baremetal
+from vpmulab.emulation import migration, process
+from vpmulab.guests import sparc_baremetal
 
 # By name, from the version on.
 VERSION_1 = {

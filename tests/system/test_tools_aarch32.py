@@ -8,11 +8,14 @@ from dataclasses import replace
 
 import pytest
 
-from vpmulab import assignment, demo_profile, perf, recording, rootfs, toolstack
-from vpmulab.arch import ARM32
-from vpmulab.machine import ARMV7
-from vpmulab.recording import EXPORT, RECORD
-from vpmulab.xen import Variant
+from vpmulab.arm import toolstack
+from vpmulab.arm.machine import ARMV7
+from vpmulab.base.arch import ARM32
+from vpmulab.builds import rootfs
+from vpmulab.builds.xen import Variant
+from vpmulab.demos import profiling
+from vpmulab.guests import assignment, perf, recording
+from vpmulab.guests.recording import EXPORT, RECORD
 
 CHAINS = [(function, "serve_web", "main") for function in perf.WEB.functions]
 MULTIPLEXED = 12
@@ -59,7 +62,7 @@ def armv7():
         "multiplexed": f"virsh destroy db; vpmuctl assign db --counters {MULTIPLEXED} --physical 3"
                        " --config; virsh start db; "
                        f"guest-run db perf stat -e {many} workload web 12",
-    }, overlay=demo_profile.xen_symbols(ARM32), machine=ARMV7)
+    }, overlay=profiling.xen_symbols(ARM32), machine=ARMV7)
 
 
 def test_info_and_events_describe_pmuv2(armv7):

@@ -7,9 +7,11 @@ import shutil
 
 import pytest
 
-from vpmulab import assignment, rootfs, toolstack, xen
-from vpmulab.arch import ARM64
-from vpmulab.host import REPO, run
+from vpmulab.arm import toolstack
+from vpmulab.base.arch import ARM64
+from vpmulab.base.host import REPO, run
+from vpmulab.builds import rootfs, xen
+from vpmulab.guests import assignment
 
 NAMESPACE = "urn:vpmu:libvirt"
 XL_UUID = "3d9a6c10-52be-4f7d-a8c3-71e0b94f6d25"

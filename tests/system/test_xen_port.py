@@ -6,9 +6,11 @@ import re
 
 import pytest
 
-from vpmulab import flask, linux, qemu, rootfs, toolstack, xen
-from vpmulab.machine import Machine, Xen
-from vpmulab.recording import FILE, RECORD
+from vpmulab.arm import toolstack, virt
+from vpmulab.arm.machine import Machine, Xen
+from vpmulab.builds import flask, rootfs, xen
+from vpmulab.guests import linux
+from vpmulab.guests.recording import FILE, RECORD
 
 MACHINE = Machine(cpus=2)
 RINGS_KIB = 516 * MACHINE.cpus
@@ -69,7 +71,7 @@ def outputs(tmp_path_factory):
     dom0 = toolstack.dom0(linux.script(steps))
     dom0 = dataclasses.replace(dom0, initrd=[*dom0.initrd, folder / "overlay.cpio"])
     system = Xen(xen.build(xen.Variant.DEBUG).image, dom0, policy=folder / "tree/opt/nothing")
-    return linux.outputs(qemu.boot(system, MACHINE))
+    return linux.outputs(virt.boot(system, MACHINE))
 
 
 def free_kib(output):

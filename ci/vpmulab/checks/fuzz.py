@@ -5,8 +5,8 @@ import os
 import shutil
 import subprocess
 
-from .. import fuzzers
-from ..host import LabError, run, tail
+from ..base.host import LabError, run, tail
+from . import fuzzers
 from .tally import Tally
 
 INPUTS = 1000

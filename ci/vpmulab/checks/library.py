@@ -6,19 +6,19 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ..host import JOBS, LabError, run
-from ..xen import ccache_environment
+from ..base import ccache
+from ..base.host import JOBS, LabError, run
 
 
 def configure(source: Path, folder: Path, *options: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     run("meson", "setup", "-Dtools=false", "-Doptimization=0", "-Ddebug=false", *options, folder,
-        source, env=ccache_environment())
+        source, env=ccache.environment())
 
 
 def failing_tests(folder: Path) -> list[str]:
     """Build and run them. Code that does not compile is an error, and not a failing test."""
-    run("ninja", "-C", folder, f"-j{JOBS}", "meson-test-prereq", env=ccache_environment())
+    run("ninja", "-C", folder, f"-j{JOBS}", "meson-test-prereq", env=ccache.environment())
     log = folder / "meson-logs/testlog.json"
     log.unlink(missing_ok=True)
     subprocess.run(["meson", "test", "-C", folder, "--no-rebuild"], capture_output=True)

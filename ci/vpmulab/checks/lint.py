@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from ..host import BUILD, REPO, run
+from ..base.host import BUILD, REPO, run
 from . import tidy
 from .tally import Tally
 

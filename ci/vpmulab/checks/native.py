@@ -4,8 +4,8 @@
 import shutil
 from pathlib import Path
 
-from ..host import BUILD, JOBS, REPO, run
-from ..xen import ccache_environment
+from ..base import ccache
+from ..base.host import BUILD, JOBS, REPO, run
 from .tally import Tally
 
 FOLDER = BUILD / "native"
@@ -13,21 +13,21 @@ FOLDER = BUILD / "native"
 
 def configure() -> None:
     if (FOLDER / "build.ninja").exists():
-        run("ninja", "-C", FOLDER, "build.ninja", env=ccache_environment())
+        run("ninja", "-C", FOLDER, "build.ninja", env=ccache.environment())
         return
     shutil.rmtree(FOLDER, ignore_errors=True)  # What an interrupted set-up left.
     run("meson", "setup", "-Db_sanitize=address,undefined", "-Doptimization=0",
-        "-Dcpp_args=-fno-sanitize-recover=all", FOLDER, REPO, env=ccache_environment())
+        "-Dcpp_args=-fno-sanitize-recover=all", FOLDER, REPO, env=ccache.environment())
 
 
 def _build() -> None:
     configure()
-    run("ninja", "-C", FOLDER, f"-j{JOBS}", "all", "meson-test-prereq", env=ccache_environment())
+    run("ninja", "-C", FOLDER, f"-j{JOBS}", "all", "meson-test-prereq", env=ccache.environment())
 
 
 def vpmuctl() -> Path:
     configure()
-    run("ninja", "-C", FOLDER, f"-j{JOBS}", "tools/vpmuctl", env=ccache_environment())
+    run("ninja", "-C", FOLDER, f"-j{JOBS}", "tools/vpmuctl", env=ccache.environment())
     return FOLDER / "tools/vpmuctl"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..host import REPO, LabError, Word, say
+from ..base.host import REPO, LabError, Word, say
 
 
 class Tally:

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from .. import cache
-from ..arch import ARCHES
-from ..host import BUILD, JOBS, REPO, LabError, run, say
+from ..base import cache
+from ..base.arch import ARCHES
+from ..base.host import BUILD, JOBS, REPO, LabError, run, say
 from . import units
 
 PASSED = BUILD / "clang-tidy"

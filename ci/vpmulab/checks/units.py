@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import (bench_tools, emulator, fuzzers, ppc_baremetal, rootfs, smp_tools, soak,
-                sparc_baremetal, sysroot, toolstack, xen)
-from ..arch import ARCHES, ARM32, ARM64, Arch
-from ..host import BUILD, REPO, run
-from . import native
+from ..arm import toolstack
+from ..base.arch import ARCHES, ARM32, ARM64, Arch
+from ..base.host import BUILD, REPO, run
+from ..builds import bench_tools, qemu, rootfs, smp_tools, sysroot, xen
+from ..endurance import soak
+from ..guests import ppc_baremetal, sparc_baremetal
+from . import fuzzers, native
 
 BAREMETAL = REPO / "guest/baremetal"
 
@@ -50,10 +52,10 @@ def _from_meson(folder: Path) -> Iterator[Unit]:
 
 def _from_qemu() -> Iterator[Unit]:
     """The glue, which was copied to vpmu/ in QEMU's tree."""
-    for entry in emulator.compile_commands():
+    for entry in qemu.compile_commands():
         copy = Path(entry["file"])
         if copy.parent == Path("../vpmu"):
-            yield _from_command([emulator.PORT / "glue" / copy.name], Path(entry["directory"]),
+            yield _from_command([qemu.PORT / "glue" / copy.name], Path(entry["directory"]),
                                 entry["command"], entry["file"])
 
 

@@ -4,9 +4,11 @@
 import argparse
 from pathlib import Path
 
-from .. import bench_qemu, host, ppc_boards, targets
-from ..machine import Machine
-from ..overhead import chart, figures, run, table
+from .. import targets
+from ..arm.machine import Machine
+from ..base import host
+from ..boards import ppc
+from ..overhead import boards, chart, figures, run, table
 from .lab import positive
 
 DEFAULT_JSON = host.BUILD / "bench.json"
@@ -27,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     add = hosts.add_parser(
         "qemu", help="a guest that does not use its PMU, beside unpatched QEMU").add_argument
     # Unpatched QEMU can't boot the SPARC targets.
-    add("target", nargs="?", type=targets.parse, choices=ppc_boards.BOARDS, default="power9",
+    add("target", nargs="?", type=targets.parse, choices=ppc.BOARDS, default="power9",
         metavar="TARGET", help="a PowerPC target (default: %(default)s)")
     add("--runs", type=positive, default=5, metavar="N",
         help="boots of each QEMU (default: %(default)s)")
@@ -59,7 +61,7 @@ def main() -> int:
                for name, value in vars(parser.parse_args([])).items() if name != "host"):
             parser.error("the options before 'qemu' are for the benchmark of Xen")
         targets.install_packages(options.target)
-        bench_qemu.run(targets.BOARDS[options.target], options.runs, options.rounds)
+        boards.run(targets.BOARDS[options.target], options.runs, options.rounds)
     else:
         _bench_xen(options)
     return 0

@@ -6,9 +6,13 @@ import os
 import shutil
 from pathlib import Path
 
-from .. import boot, emulator, host, targets, toolstack, xen
-from ..arch import Arch
-from ..board import Board
+from .. import targets
+from ..arm import toolstack
+from ..base import host
+from ..base.arch import Arch
+from ..boards import boot
+from ..boards.board import Board
+from ..builds import qemu, xen
 
 IMAGES = host.BUILD / "images"
 
@@ -29,7 +33,7 @@ def _build_xen(arch: Arch) -> None:
 
 
 def _build_board(target: str, board: Board) -> None:
-    program = emulator.binary(board.emulator)
+    program = qemu.binary(board.emulator)
     _publish(program, program.name)
     _publish(boot.kernel(board), f"linux-{target}")
     boot.archives(board)

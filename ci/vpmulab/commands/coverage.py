@@ -4,7 +4,7 @@
 import argparse
 import subprocess
 
-from .. import host
+from ..base import host
 from ..checks import library
 
 FOLDER = host.BUILD / "coverage"

@@ -5,8 +5,11 @@ import argparse
 import functools
 from collections.abc import Callable
 
-from .. import assignment, demo_assign, demo_perf, demo_profile, host, perf, targets
-from ..machine import Machine
+from .. import targets
+from ..arm.machine import Machine
+from ..base import host
+from ..demos import assigning, counting, profiling
+from ..guests import assignment, perf
 from .build import build
 
 
@@ -14,16 +17,16 @@ from .build import build
 def _in_dom0(machine: Machine) -> perf.Steps:
     """One boot serves two parts."""
     host.say("booting dom0 with libvirtd, starting three guests, and profiling them")
-    return assignment.run({**demo_assign.STEPS, **demo_profile.STEPS},
-                          overlay=demo_profile.xen_symbols(machine.arch), machine=machine)
+    return assignment.run({**assigning.STEPS, **profiling.STEPS},
+                          overlay=profiling.xen_symbols(machine.arch), machine=machine)
 
 
 # A part prints what it shows, and returns what was not as it should be.
 PARTS: dict[str, Callable[[Machine], list[str]]] = {
-    "Two guests on one CPU, beside the bare machine": demo_perf.run,
+    "Two guests on one CPU, beside the bare machine": counting.run,
     "Handing out counters with vpmuctl, under libvirt and xl":
-        lambda machine: demo_assign.show(_in_dom0(machine)),
-    "One profile of every guest and of Xen": lambda machine: demo_profile.show(_in_dom0(machine)),
+        lambda machine: assigning.show(_in_dom0(machine)),
+    "One profile of every guest and of Xen": lambda machine: profiling.show(_in_dom0(machine)),
 }
 
 

@@ -4,9 +4,9 @@
 import argparse
 import shutil
 
-from .. import host
+from ..base import host
 from ..checks import library
-from ..faults import FAULTS, Fault
+from ..checks.faults import FAULTS, Fault
 
 SOURCE = host.BUILD / "faults/source"
 FOLDER = host.BUILD / "faults/build"

@@ -3,7 +3,8 @@
 
 import argparse
 
-from .. import fuzzers, host
+from ..base import host
+from ..checks import fuzzers
 from ..checks.tally import Tally
 
 

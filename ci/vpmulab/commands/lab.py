@@ -7,10 +7,16 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from .. import boot, host, linux, process, qemu, targets, toolstack, xen
-from ..board import Board
-from ..console import Console
-from ..machine import Machine, System, Xen
+from .. import targets
+from ..arm import toolstack, virt
+from ..arm.machine import Machine, System, Xen
+from ..base import host
+from ..boards import boot
+from ..boards.board import Board
+from ..builds import xen
+from ..emulation import process
+from ..emulation.console import Console
+from ..guests import linux
 
 LAB_FAILED = 125  # As in env and timeout, so that it stands apart from the command's status.
 HOW_TO_LEAVE = "booting; leave with exit, or Ctrl-A X"
@@ -83,8 +89,8 @@ def _on_xen(options: argparse.Namespace, usual: Machine) -> Console | int:
     system = _system(options, machine)
     if not options.command:
         host.say(HOW_TO_LEAVE)
-        return qemu.interact(system, machine)
-    return qemu.boot(system, machine, options.timeout, lambda _, line: _relay(line))
+        return virt.interact(system, machine)
+    return virt.boot(system, machine, options.timeout, lambda _, line: _relay(line))
 
 
 def _on_board(options: argparse.Namespace, usual: Board) -> Console | int:

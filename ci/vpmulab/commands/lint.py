@@ -3,7 +3,7 @@
 
 import argparse
 
-from .. import host
+from ..base import host
 from ..checks import lint
 from ..checks.tally import Tally
 

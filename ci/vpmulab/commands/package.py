@@ -5,8 +5,10 @@ import argparse
 import shutil
 from pathlib import Path
 
-from .. import apt, deb, host, libxl, release, setup, sources, targets, xen
-from ..arch import AMD64, ARM32, ARM64, Arch
+from .. import targets
+from ..base import apt, host, setup, sources
+from ..base.arch import AMD64, ARM32, ARM64, Arch
+from ..builds import deb, libxl, release, xen
 
 FOLDER = host.BUILD / "packages"
 ARCHES = {arch.debian: arch for arch in (ARM64, ARM32, AMD64)}

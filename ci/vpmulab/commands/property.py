@@ -5,9 +5,8 @@ import argparse
 import secrets
 import subprocess
 
-from .. import host
+from ..base import ccache, host
 from ..checks import library
-from ..xen import ccache_environment
 
 FOLDER = host.BUILD / "property"
 ARCHES = ("arm", "ppc", "sparc")
@@ -36,7 +35,7 @@ def main() -> int:
     programs = {arch: f"tests/property/vpmu-property-{arch}" for arch in arguments.arches or ARCHES}
     host.say("building with optimisation")
     library.configure(host.REPO, FOLDER, "-Doptimization=2")
-    host.run("ninja", "-C", FOLDER, f"-j{host.JOBS}", *programs.values(), env=ccache_environment())
+    host.run("ninja", "-C", FOLDER, f"-j{host.JOBS}", *programs.values(), env=ccache.environment())
     failed = []
     for arch, program in programs.items():
         host.say(f"{arch}: {arguments.operations:,} operations from seed {arguments.seed}")

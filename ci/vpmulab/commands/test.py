@@ -9,7 +9,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from .. import host, targets
+from .. import targets
+from ..base import host
 from ..checks import fuzz, lint, native
 from ..checks.tally import Tally
 from .build import build

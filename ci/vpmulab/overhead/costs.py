@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
 """The figures that the bare-metal guest measures."""
 
-from .. import baremetal, xen
-from ..baremetal import Report
-from ..host import LabError
-from ..machine import Machine, Xen
+from ..arm.machine import Machine, Xen
+from ..base.host import LabError
+from ..builds import xen
+from ..guests import baremetal
+from ..guests.baremetal import Report
 from . import hosts
 from .figures import FEW, GUEST, HOST, MANY, SCALING, SWITCHES, TRAPS, VPMU, Column, among
 

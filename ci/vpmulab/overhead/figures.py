@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..host import LabError
+from ..base.host import LabError
 
 FORMAT_VERSION = 1
 

@@ -4,9 +4,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .. import kvm, qemu, xen
-from ..console import Console
-from ..machine import Domain, Machine, Xen
+from ..arm import kvm, virt
+from ..arm.machine import Domain, Machine, Xen
+from ..builds import xen
+from ..emulation.console import Console
 from .figures import VPMU, Column
 
 COUNTERS = 6
@@ -32,7 +33,7 @@ def on_xen(column: Column, guests: Sequence[Domain]) -> Xen:
 def boot(column: Column, guest: Domain, machine: Machine) -> tuple[Console, int]:
     """Run one guest. Its lines are on the console under the domain id that is returned."""
     if column is Column.BARE:
-        return qemu.boot(guest, machine), 0
+        return virt.boot(guest, machine), 0
     if column in KVM_MODES:
         return kvm.boot(guest, KVM_MODES[column], machine), 0
-    return qemu.boot(on_xen(column, [guest]), machine), 1
+    return virt.boot(on_xen(column, [guest]), machine), 1

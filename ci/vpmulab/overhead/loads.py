@@ -3,10 +3,11 @@
 
 import re
 
-from .. import bench_tools, linux, perf, rootfs
-from ..arch import ARM64
-from ..host import LabError
-from ..machine import Machine
+from ..arm.machine import Machine
+from ..base.arch import ARM64
+from ..base.host import LabError
+from ..builds import bench_tools, rootfs
+from ..guests import linux, perf
 from . import hosts
 from .figures import Column
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from .. import kvm, rootfs, xen
-from ..arch import ARM64
-from ..host import LabError, run, say
-from ..machine import Machine
+from ..arm import kvm
+from ..arm.machine import Machine
+from ..base.arch import ARM64
+from ..base.host import LabError, run, say
+from ..builds import rootfs, xen
 from . import costs, hosts, loads, sizes
 from .figures import Column, Figures
 

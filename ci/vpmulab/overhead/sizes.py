@@ -5,8 +5,8 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile  # type: ignore[import]
 
-from .. import xen
-from ..host import LabError
+from ..base.host import LabError
+from ..builds import xen
 
 OBJECTS = "xen/arch/arm/vpmu"
 WRITTEN, LOADED, EXECUTED = 1, 2, 4  # A section's flags.

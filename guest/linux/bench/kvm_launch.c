@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Runs an arm64 kernel under KVM, on one vCPU with a GICv3, a PMU, PSCI and a UART that only sends.
-// The caller lays the machine out, and describes it in a device tree: see ci/vpmulab/kvm.py.
+// The caller lays the machine out, and describes it in a device tree: see ci/vpmulab/arm/kvm.py.
 
 #include <err.h>
 #include <fcntl.h>

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: MIT
+"""Boots an Arm system under QEMU."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..base.arch import ARM32
+from ..base.host import LabError, run, tail
+from ..emulation import process
+from ..emulation.arguments import icount, join_initrd
+from ..emulation.console import Console
+from .devicetree import BootTree, describe_pmu
+from .machine import Domain, Machine, System, Xen, domains
+
+# Beyond its domains' memory: Xen, the boot modules, and guests that a toolstack starts.
+XEN_SPARE_MIB = 2048
+
+LineHandler = Callable[[int, str], None]
+
+
+def boot(system: System, machine: Machine = Machine(), timeout: float | None = 900,
+         on_line: LineHandler | None = None) -> Console:
+    """Run until the domains are done (see Domain.done), and return what was printed.
+
+    A panic in Xen, an early end and a timeout raise LabError. `on_line` is given each
+    domain's id and lines as they come.
+    """
+    console = Console()
+    awaited = {domid: domain.done for domid, domain in domains(system).items() if domain.done}
+    try:
+        with _start(system, machine, interactive=False) as qemu:
+            assert qemu.stdout
+            for data in process.read(qemu.stdout, timeout):
+                for domid, line in console.feed(data):
+                    if on_line:
+                        on_line(domid, line)
+                    if domid in awaited and re.search(awaited[domid], line):
+                        del awaited[domid]
+                        if not awaited:
+                            return console
+            if qemu.wait() != 0:
+                raise LabError(f"QEMU failed with status {qemu.returncode}")
+        if re.search(r"^Panic on CPU", console.xen, re.MULTILINE):
+            raise LabError("Xen panicked")
+        if awaited:
+            raise LabError(f"the machine stopped before domain {min(awaited)} was done")
+    except LabError as error:
+        raise LabError(f"{error}; the console ended with:\n{tail(console.raw, 100)}") from None
+    return console
+
+
+def interact(system: System, machine: Machine) -> int:
+    """Run with the console on this terminal, until the machine powers off."""
+    with _start(system, machine, interactive=True) as qemu:
+        return qemu.wait()
+
+
+@contextmanager
+def _start(system: System, machine: Machine,
+           interactive: bool) -> Iterator["subprocess.Popen[bytes]"]:
+    with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
+        board = _board(system, machine, interactive)
+        command = [*board, *_payload(system, machine, board, Path(folder)),
+                   *machine.qemu_arguments]
+        with process.launch(command, interactive) as qemu:
+            yield qemu
+
+
+def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
+    def switch(on: bool) -> str:
+        return "on" if on else "off"
+
+    on_xen = isinstance(system, Xen)
+    memory = sum(domain.memory_mib for domain in domains(system).values())
+    command = [
+        f"qemu-system-{machine.arch.family}", "-nodefaults", "-display", "none", "-nic", "none",
+        "-no-reboot",
+        "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen or machine.el2)},"
+              f"secure={switch(machine.el3)},dtb-randomness=off",
+        "-cpu", f"{machine.cpu},cntfrq=1000000000,pmu={switch(machine.pmu)}",
+        "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]
+    if machine.arch is ARM32:
+        command += ["-M", "highmem=off"]  # Or dom0 hangs.
+    if machine.icount:
+        command += icount(interactive)
+    return command
+
+
+def _payload(system: System, machine: Machine, board: list[str], folder: Path) -> list[str]:
+    initrds = {domid: join_initrd(domain.initrd, folder / f"initrd{domid}")
+               for domid, domain in domains(system).items() if domain.initrd}
+    dtb = folder / "board.dtb"
+    run(*board, "-M", f"dumpdtb={_option_value(dtb)}")
+    dtb.write_bytes(describe_pmu(dtb.read_bytes(), machine))
+    if isinstance(system, Domain):
+        initrd = ["-initrd", str(initrds[0])] if initrds else []
+        return ["-kernel", str(system.kernel), "-dtb", str(dtb), "-append", system.cmdline, *initrd]
+
+    tree = BootTree(dtb.read_bytes(), system, initrds)
+    dtb.write_bytes(tree.blob())
+    arguments = ["-kernel", str(system.image), "-dtb", str(dtb)]
+    for address, file in tree.modules.items():
+        arguments += ["-device", f"loader,force-raw=on,addr={address},file={_option_value(file)}"]
+    return arguments
+
+
+def _option_value(path: Path) -> str:
+    return str(path).replace(",", ",,")

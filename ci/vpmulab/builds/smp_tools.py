@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: MIT
+"""Builds guest/linux/smp/, which needs the kernel's headers and Xen's libraries."""
+
+import functools
+import shutil
+from pathlib import Path
+
+from ..base import apt, cache
+from ..base.arch import ARM64
+from ..base.host import run
+from . import rootfs
+
+SOURCES = rootfs.GUEST / "smp"
+XEN_LIBRARIES = ["ctrl", "call", "devicemodel", "foreignmemory", "evtchn", "gnttab", "toolcore",
+                 "toollog"]
+
+
+def _release() -> str:
+    return rootfs.kernel().name.removeprefix("vmlinuz-")
+
+
+def _headers_name(flavour: str) -> str:
+    return f"linux-headers-{_release().removesuffix(ARM64.kernel_flavour)}{flavour}"
+
+
+def development_root() -> Path:
+    def build(out: Path) -> None:
+        packages = [_headers_name(ARM64.kernel_flavour), _headers_name("common"), "libxen-dev"]
+        apt.extract(ARM64.debian, packages, out / "root", with_dependencies=False)
+        series = ".".join(_release().split(".")[:2])
+        apt.extract(apt.native_architecture(), [f"linux-kbuild-{series}"], out / "root",
+                    with_dependencies=False)
+
+    return cache.entry("linux-headers-arm64", [_release()], build) / "root"
+
+
+def kernel_headers() -> Path:
+    """The folder that a module is compiled in."""
+    return development_root() / "usr/src" / _headers_name(ARM64.kernel_flavour)
+
+
+def program_flags() -> list[str]:
+    return [*rootfs.guest_cflags(ARM64), "-isystem", str(development_root() / "usr/include")]
+
+
+def _build(out: Path) -> None:
+    module, tree = out / "module", out / "tree"
+    for folder in (module, tree / "usr/bin"):
+        folder.mkdir(parents=True)
+    shutil.copy(SOURCES / "swinc.c", module)
+    (module / "Kbuild").write_text("obj-m := swinc.o\n")
+    # The headers' own Makefile looks for this one under /usr/src.
+    makefile = kernel_headers().with_name(_headers_name("common")) / "Makefile"
+    run("make", "-f", makefile, "ARCH=arm64", f"CROSS_COMPILE={ARM64.triplet}-",
+        "KCFLAGS=-Werror", f"M={module}", "modules", cwd=kernel_headers())
+    shutil.copy(module / "swinc.ko", tree)
+    shutil.copy(next(rootfs.kernel_package().rglob("xen-privcmd.ko")), tree)
+    run(ARM64.tool("gcc"), *program_flags(), "-static", "-o", tree / "usr/bin/move_vcpus",
+        SOURCES / "move_vcpus.c", f"-L{development_root()}/usr/lib/{ARM64.triplet}",
+        *(f"-lxen{name}" for name in XEN_LIBRARIES))
+    rootfs.pack(tree, out / "tools.cpio")
+
+
+@functools.cache
+def build() -> Path:
+    """A folder with module/, as kbuild left it, and tools.cpio.
+
+    That archive holds move_vcpus, /swinc.ko and Debian's /xen-privcmd.ko.
+    """
+    return cache.entry("smp-tools-arm64", [_release(), Path(__file__), *cache.files_under(SOURCES)],
+                       _build)

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: MIT
+"""Debian's toolstack and libraries, to build against and to fill dom0 from."""
+
+import functools
+import os
+import shutil
+from pathlib import Path
+
+from ..base import apt, cache, ccache
+from ..base.arch import Arch
+from ..base.host import run
+from . import deb
+
+PACKAGES = [
+    # To run.
+    "libvirt-clients", "libvirt-daemon", "libvirt-daemon-driver-xen", "xen-utils-4.17",
+    "xenstore-utils",
+    # To build vpmuctl and guest-run.
+    "libcli11-dev", "libpugixml-dev", "libspdlog-dev", "libvirt-dev", "libxen-dev",
+    "nlohmann-json3-dev", "libelf-dev", "libmicrohttpd-dev", "libprotozero-dev",
+    "prometheus-cpp-dev",
+    # To build libxl.
+    "libfdt-dev", "libncurses-dev", "libyajl-dev", "uuid-dev", "zlib1g-dev",
+]
+LAYOUT = "2"  # Rises when an entry comes to hold something new. Other edits fetch nothing again.
+
+
+def libraries(arch: Arch) -> str:
+    return f"usr/lib/{arch.triplet}"
+
+
+@functools.cache
+def path(arch: Arch) -> Path:
+    def build(out: Path) -> None:
+        for package in apt.download(arch.debian, PACKAGES, out / "debs"):
+            deb.extract(package, out / "root")
+            _add_library_versions(package, out / "root")
+        shutil.rmtree(out / "debs")
+        _confine_links(arch, out / "root")
+
+    return cache.entry(f"sysroot-{arch.name}", [apt.SUITE, LAYOUT, *PACKAGES], build) / "root"
+
+
+def _add_library_versions(package: Path, root: Path) -> None:
+    """From these, dpkg-shlibdeps learns which package and version a program needs."""
+    control = package.with_suffix(".control")
+    run("dpkg-deb", "--control", package, control)
+    (root / "DEBIAN").mkdir(exist_ok=True)
+    for name in ("shlibs", "symbols"):
+        if (control / name).exists():
+            with open(root / "DEBIAN" / name, "a") as all_of_them:
+                all_of_them.write((control / name).read_text())
+
+
+def _confine_links(arch: Arch, root: Path) -> None:
+    """The linker would follow an absolute link to the build machine's own libraries."""
+    for link in (root / libraries(arch)).iterdir():
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
+
+
+def key(arch: Arch) -> str:
+    """An input for the cache entries of what is built against the sysroot."""
+    return path(arch).parent.name
+
+
+def compiler(arch: Arch, name: str) -> list[str]:
+    return [arch.tool(name), f"--sysroot={path(arch)}"]
+
+
+def _pkg_config_folders(arch: Arch) -> list[str]:
+    return [f"{path(arch)}/{libraries(arch)}/pkgconfig", f"{path(arch)}/usr/share/pkgconfig"]
+
+
+def environment(arch: Arch) -> dict[str, str]:
+    """Variables for a build with autoconf and make."""
+    return {**ccache.environment(), "CC": " ".join(compiler(arch, "gcc")),
+            "PKG_CONFIG_SYSROOT_DIR": str(path(arch)),
+            "PKG_CONFIG_LIBDIR": ":".join(_pkg_config_folders(arch))}
+
+
+def meson_cross_file(arch: Arch, with_libraries: bool = True) -> str:
+    c, cpp = (compiler(arch, name) if with_libraries else [arch.tool(name)]
+              for name in ("gcc", "g++"))
+    properties = f"sys_root = {str(path(arch))!r}\n" \
+        f"pkg_config_libdir = {_pkg_config_folders(arch)!r}" if with_libraries else ""
+    return f"""\
+[binaries]
+c = {c!r}
+cpp = {cpp!r}
+ar = '{arch.triplet}-ar'
+strip = '{arch.triplet}-strip'
+pkgconfig = 'pkg-config'
+
+[properties]
+{properties}
+
+[host_machine]
+system = 'linux'
+cpu_family = '{arch.family}'
+cpu = '{arch.uname}'
+endian = 'little'
+"""

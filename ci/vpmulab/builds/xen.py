@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: MIT
+"""Builds the hypervisor from Debian's source package."""
+
+import enum
+import functools
+import inspect
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..base import cache, ccache, sources
+from ..base.arch import ARM64, Arch
+from ..base.host import JOBS, REPO, LabError, run
+from . import deb
+
+PORT = REPO / "hv/xen"
+
+
+class Variant(enum.Enum):
+    VPMU = "vpmu"
+    DEBUG = "vpmu-debug"  # With Xen's assertions.
+    STOCK = "stock"  # Debian's source as it is.
+
+
+@dataclass(frozen=True)
+class Build:
+    tree: Path  # Xen's source, as built.
+    image: Path  # For the release variant, out of its package.
+
+    @property
+    def symbols(self) -> Path:
+        return self.tree / "xen/xen-syms"
+
+
+def chosen_dsc() -> Path | None:
+    """The user's own source package, if there is one."""
+    name = os.environ.get("VPMU_XEN_DSC")
+    if name and not Path(name).is_file():
+        raise LabError(f"VPMU_XEN_DSC is {name}, which is not a file")
+    return Path(name).absolute() if name else None
+
+
+@functools.cache
+def source() -> Path:
+    """Debian's Xen source tree. Copy it before building in it."""
+    dsc = chosen_dsc() or sources.newest("xen")
+    return cache.entry("xen-source", [dsc], functools.partial(_unpack, dsc)) / "tree"
+
+
+def _unpack(dsc: Path, out: Path) -> None:
+    run("dpkg-source", "--no-copy", "--extract", dsc, out / "tree")
+
+
+@functools.cache
+def build(variant: Variant = Variant.VPMU, arch: Arch = ARM64) -> Build:
+    tree = _tree(variant, arch)
+    if variant is not Variant.VPMU:
+        return Build(tree, tree / "xen/xen")
+    return Build(tree, installed(arch) / _image_name(arch))
+
+
+def installed(arch: Arch) -> Path:
+    """A root that holds the package's files."""
+    return cache.entry(f"xen-{arch.name}-unpacked", [package(arch).parent.name],
+                       lambda out: deb.extract(package(arch), out))
+
+
+def _image_name(arch: Arch) -> str:
+    return f"boot/xen-4.17-{arch.debian}"
+
+
+@functools.cache
+def package(arch: Arch) -> Path:
+    """The release variant, under the names that Debian's own package uses."""
+    tree = _tree(Variant.VPMU, arch)
+
+    def fill(root: Path) -> None:
+        image = _image_name(arch)
+        deb.install(tree / "xen/xen", root / image)
+        deb.install(tree / "xen/.config", root / f"{image}.config")
+        if (tree / "xen/xen.efi").exists():
+            deb.install(tree / "xen/xen.efi", root / f"{image}.efi")
+        # Where vpmuctl report looks. It needs no debug information.
+        version = run("make", "-s", "xenversion", cwd=tree / "xen").strip()
+        symbols = root / f"usr/lib/debug/boot/xen-syms-{version}"
+        deb.install(tree / "xen/xen-syms", symbols)
+        run(arch.tool("strip"), "--strip-debug", symbols)
+        for file in cache.files_under(root):
+            file.chmod(0o644)
+
+    return deb.pack("xen-hypervisor-4.17-vpmu", arch, [tree.parent.name], fill,
+                    xen_source=source())
+
+
+@functools.cache
+def _tree(variant: Variant, arch: Arch) -> Path:
+    # Not this whole file: an edit to the packaging compiles nothing again.
+    inputs: list[str | Path] = [source().parent.name, inspect.getsource(_compile)]
+    if variant is not Variant.STOCK:
+        for path in cache.files_under(REPO / "vpmu", PORT):
+            if not path.is_relative_to(PORT / "libxl"):
+                inputs += [str(path.relative_to(REPO)), path]
+    return cache.entry(f"xen-{arch.name}-{variant.value}", inputs,
+                       lambda out: _compile(variant, arch, out / "tree")) / "tree"
+
+
+def _compile(variant: Variant, arch: Arch, tree: Path) -> None:
+    run("cp", "-a", source(), tree)
+    settings = ["CONFIG_DEBUG=y" if variant is Variant.DEBUG else "# CONFIG_DEBUG is not set"]
+    # For Xen's own call chains. The stock build has them too, so that costs compare.
+    settings += ["CONFIG_EXPERT=y", "CONFIG_FRAME_POINTER=y"]
+    if variant is not Variant.STOCK:
+        run(PORT / "install", tree)
+        settings.append("CONFIG_VPMU=y")
+
+    def make(*goals: str) -> None:
+        run("make", "-s", f"-j{JOBS}", f"XEN_TARGET_ARCH={arch.name}",
+            f"CROSS_COMPILE={arch.triplet}-", *goals, cwd=tree / "xen", env=ccache.environment())
+
+    config = tree / "xen/.config"
+    make("defconfig")
+    config.write_text(config.read_text() + "\n".join(settings) + "\n")
+    make("olddefconfig")
+    if dropped := set(settings) - set(config.read_text().splitlines()):
+        raise LabError(f"Xen's configuration did not accept {', '.join(dropped)}")
+    make()

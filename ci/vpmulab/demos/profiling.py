@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: MIT
+"""The demo's last part, which profiles the host that demo_assign has set up."""
+
+import base64
+import gzip
+import shutil
+import textwrap
+from pathlib import Path
+from xml.etree import ElementTree
+
+from ..base import cache
+from ..base.arch import ARM64, Arch
+from ..base.host import BUILD, REPO
+from ..builds import rootfs, xen
+from ..guests import perf
+
+FLAME_GRAPH = BUILD / "flamegraph.svg"
+
+# What each guest runs, and a function that the graph must then show.
+WORK = {"web": ("workload web 1000", "parse_request"),
+        "db": ("workload db 1000", "sort_rows"),
+        "mail": ("sh -c 'while hypercalls; do :; done'", "do_xen_version")}
+SYMBOLS = " ".join([*(f"--kernel {guest}={guest}.kallsyms" for guest in WORK),
+                    "--kernel 0=/proc/kallsyms",
+                    "--program /usr/bin/workload --program /usr/bin/hypercalls"])
+
+SHOWN = {
+    "kallsyms": f"for g in {' '.join(WORK)}; do guest-run $g cat /proc/kallsyms >$g.kallsyms; done",
+    **{f"work in {guest}": f"guest-run {guest} {command} >/dev/null &"
+       for guest, (command, _) in WORK.items()},
+    "record": "sleep 0.3; vpmuctl record -a -g -F 997 --duration 1.5",
+    "pause": "; ".join(f"xl pause {guest}" for guest in WORK),  # They would slow the rest down.
+    "symbols": f"symbols='{SYMBOLS}'",
+    "table": "vpmuctl report $symbols --top 10",
+    "graph": "vpmuctl report $symbols --format flamegraph -o flamegraph.svg",
+}
+STEPS = {**SHOWN, "export": "gzip <flamegraph.svg | base64"}
+
+
+def xen_symbols(arch: Arch = ARM64) -> Path:
+    """An archive for dom0's root, with the symbols from Xen's package."""
+    root = xen.installed(arch)
+
+    def build(out: Path) -> None:
+        shutil.copytree(root / "usr/lib/debug", out / "tree/usr/lib/debug")
+        rootfs.pack(out / "tree", out / "root.cpio")
+
+    return cache.entry(f"xen-symbols-{arch.name}", [root.name, Path(__file__)], build) / "root.cpio"
+
+
+def show(outputs: perf.Steps) -> list[str]:
+    print()
+    for name, command in SHOWN.items():
+        print(f"dom0# {command}\n{textwrap.indent(outputs[name], '  ')}".rstrip())
+    image = gzip.decompress(base64.b64decode(outputs["export"]))
+    FLAME_GRAPH.parent.mkdir(exist_ok=True)
+    FLAME_GRAPH.write_bytes(image)
+    print(f"\nThe flame graph is in {FLAME_GRAPH.relative_to(REPO)}. Open it in a browser.")
+    names = {box.get("data-name") for box in ElementTree.fromstring(image).iter()}
+    return [f"the flame graph lacks {name}" for guest, (_, function) in WORK.items()
+            for name in (guest, function) if name not in names]

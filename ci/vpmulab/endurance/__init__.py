@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Long runs that look for leaks, races and hangs."""

@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: MIT
+"""Brings a recording out of dom0, and reads it with this machine's perf and nm."""
+
+import base64
+import bisect
+import gzip
+import json
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..base.arch import ARM64, Arch
+from ..base.host import run
+from ..builds import rootfs
+
+FILE = "/tmp/perf.data"
+RECORD = f"vpmuctl record --json -o {FILE}"
+# In a step, after RECORD's output.
+EXPORT = f"echo @file; gzip -1 <{FILE} | base64"
+
+HEADING = re.compile(r" *(.*?) +(\d+)/\d+ +\[(\d+)\] +(\S+): *(.*)")
+
+
+@dataclass(frozen=True)
+class Sample:
+    domain: str
+    pid: int
+    cpu: int
+    event: str
+    addresses: list[int]  # Innermost first.
+
+
+@dataclass(frozen=True)
+class Recording:
+    printed: str  # What came before vpmuctl's own result.
+    result: dict[str, int]
+    samples: list[Sample]  # As `perf script` shows them.
+    report: str  # `perf report`, by domain.
+
+
+def read(output: str) -> Recording:
+    """From the output of a step that ends with EXPORT."""
+    text, _, encoded = output.partition("@file\n")
+    printed, brace, result = text.rpartition('{\n  "version"')
+    with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
+        file = Path(folder) / "perf.data"
+        file.write_bytes(gzip.decompress(base64.b64decode(encoded)))
+        samples = samples_in(file)
+        report = run("perf", "report", "-i", file, "--stdio", "--no-children", "-g", "none",
+                     "--sort", "comm")
+    return Recording(printed if brace else text, json.loads(brace + result) if brace else {},
+                     samples, report)
+
+
+def samples_in(file: Path) -> list[Sample]:
+    samples = []
+    for line in run("perf", "script", "--force", "-i", file, "-F",
+                    "comm,pid,tid,cpu,event,ip").splitlines():
+        if heading := HEADING.fullmatch(line):
+            name, pid, cpu, event, line = heading.groups()
+            samples.append(Sample(name, int(pid), int(cpu), event, []))
+        if re.fullmatch(r"\s*[0-9a-f]+\s*", line):
+            samples[-1].addresses.append(int(line, 16))
+    return samples
+
+
+def functions(program: Path, arch: Arch = ARM64) -> Callable[[int], str | None]:
+    """A way to name the function of an ELF file that holds an address."""
+    rows = [line.split() for line in
+            run(arch.tool("nm"), "--numeric-sort", "--print-size", program).splitlines()]
+    table = [(int(row[0], 16), int(row[1], 16), row[3].partition(".")[0])
+             for row in rows if len(row) == 4 and row[2] in "tT"]
+
+    def name(address: int) -> str | None:
+        start, size, function = table[bisect.bisect(table, address, key=lambda row: row[0]) - 1]
+        return function if start <= address < start + size else None
+
+    return name
+
+
+def guest_functions(program: str, arch: Arch = ARM64) -> Callable[[int], str | None]:
+    """The same for a program of guest/linux/."""
+    return functions(rootfs.program(arch, program), arch)
