@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # A project of its own, since it is always cross-compiled:
-#   meson setup --cross-file guest/baremetal/arm64/cross.ini BUILD guest/baremetal
+#   meson setup --cross-file guest/baremetal/arm/arm64.ini BUILD guest/baremetal
 project('vpmu-baremetal', 'cpp',
   license: 'MIT',
   meson_version: '>=1.0',
@@ -9,28 +9,17 @@ project('vpmu-baremetal', 'cpp',
 
 add_project_arguments('-ffreestanding', '-fno-stack-protector', '-fno-threadsafe-statics',
                       '-fno-asynchronous-unwind-tables', '-fno-unwind-tables',
-                      '-fvisibility=hidden', language: 'cpp')
+                      '-fvisibility=hidden', '-I' + meson.current_source_dir(), language: 'cpp')
+add_project_link_arguments('-nostdlib', '-Wl,--build-id=none,--no-warn-rwx-segments,-z,noexecstack',
+                           language: 'cpp')
 
-arch = meson.get_external_property('arch')
-subdir(arch)
+harness = files('harness/check.cpp', 'harness/libc.cpp', 'harness/print.cpp', 'harness/words.cpp')
 
-sources = files(
-  'checks/access.cpp', 'checks/chain.cpp', 'checks/counting.cpp', 'checks/cpus.cpp',
-  'checks/dump.cpp', 'checks/interrupt.cpp', 'checks/registers.cpp', 'checks/state.cpp',
-  'checks/disorder.cpp', 'checks/hostile.cpp', 'checks/storm.cpp', 'checks/switching.cpp',
-  'checks/grace.cpp', 'checks/steady.cpp', 'checks/witness.cpp', 'checks/xen.cpp',
-  'platform/console.cpp', 'platform/device_tree.cpp', 'platform/gic.cpp', 'platform/libc.cpp',
-  'platform/psci.cpp',
-  'check.cpp', 'cost.cpp', 'hold.cpp', 'listener.cpp', 'main.cpp', 'pmu.cpp', 'sampler_cost.cpp',
-  'xen_cost.cpp')
+# The architecture's folder fills `images` with its ELF files, by the name of their raw form.
+target = meson.get_external_property('target')
+subdir(meson.get_external_property('folder'))
 
-elf = executable('guest.elf', sources, arch_sources,
-  include_directories: include_directories(arch, '../../hv/xen/abi', '../../vpmu/include'),
-  cpp_args: arch_args,
-  pie: true,
-  link_args: ['-nostdlib', '-static-pie', '-Wl,--build-id=none,--no-warn-rwx-segments',
-              '-T', meson.current_source_dir() / 'image.ld', '-lgcc'],
-  link_depends: 'image.ld')
-
-custom_target('Image', input: elf, output: 'Image', build_by_default: true,
-  command: [find_program('objcopy'), '-O', 'binary', '@INPUT@', '@OUTPUT@'])
+foreach name, elf : images
+  custom_target(name, input: elf, output: name, install: true, install_dir: 'bin',
+    command: [find_program('objcopy'), '-O', 'binary', '@INPUT@', '@OUTPUT@'])
+endforeach

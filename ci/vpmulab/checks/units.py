@@ -73,7 +73,7 @@ def _from_kbuild(sources: Iterable[Path], objects: Path, folder: Path) -> Iterat
 def _cross_built(arch: Arch) -> Iterator[Unit]:
     folder = BUILD / f"baremetal-lint-{arch.name}"
     run("rm", "-rf", folder)
-    run("meson", "setup", "--cross-file", BAREMETAL / arch.name / "cross.ini", folder, BAREMETAL)
+    run("meson", "setup", "--cross-file", BAREMETAL / f"arm/{arch.name}.ini", folder, BAREMETAL)
     yield from _from_meson(folder)
     hypervisor = xen.build(arch=arch).tree / "xen"
     yield from _from_kbuild(xen.PORT.rglob("*.c"), hypervisor, hypervisor)

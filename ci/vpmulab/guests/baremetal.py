@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..arm import virt
 from ..arm.machine import Domain, Machine, System, domains
-from ..base import cache
+from ..base import cache, ccache
 from ..base.arch import ARM64, Arch
 from ..base.host import JOBS, REPO, LabError, run, tail
 
@@ -29,7 +29,8 @@ def image(arch: Arch) -> Path:
     """The kernel's image. Its symbols are beside it, in guest.elf."""
     inputs = [Path(__file__), *cache.files_under(SOURCE, REPO / "hv/xen/abi"),
               REPO / "vpmu/include/vpmu/ring.h"]
-    return cache.entry(f"baremetal-{arch.name}", inputs, lambda out: _compile(arch, out)) / "Image"
+    built = cache.entry(f"baremetal-{arch.name}", inputs, lambda out: _compile(arch, out))
+    return built / "bin/Image"
 
 
 def guest(cmdline: str, counters: int | None = None, vcpus: int = 1, arch: Arch = ARM64) -> Domain:
@@ -64,9 +65,9 @@ def parse(output: str) -> Report:
 
 
 def _compile(arch: Arch, out: Path) -> None:
-    build = out / "build"
-    run("meson", "setup", "--cross-file", SOURCE / arch.name / "cross.ini", build, SOURCE)
-    run("meson", "compile", "-C", build, f"-j{JOBS}")
-    for name in ("Image", "guest.elf"):
-        (build / name).rename(out / name)
+    build, environment = out / "build", ccache.environment(depend_mode=True)
+    run("meson", "setup", "--cross-file", SOURCE / f"arm/{arch.name}.ini", build, SOURCE,
+        f"--prefix={out}", env=environment)
+    run("meson", "compile", "-C", build, f"-j{JOBS}", env=environment)
+    run("meson", "install", "-C", build, "--no-rebuild")
     shutil.rmtree(build)

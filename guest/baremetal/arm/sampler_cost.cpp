@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+// What a sample of the host's sampler costs the code that it interrupts. It must run as dom0.
+#include <vpmu/ring.h>
+
+#include "check.h"
+#include "pmu.h"
+#include "timing.h"
+#include "xen_control.h"
+
+namespace guest {
+namespace {
+
+constexpr unsigned kFrequency = 10'000;
+
+xen_vpmu_op op;
+
+void command(unsigned number, uint64_t token) {
+  op = {.version = XEN_VPMU_VERSION, .cmd = number, .u = {.sampler = {}}};
+  op.u.sampler.token = token;
+  if (number == XEN_VPMU_sampler_start) {
+    op.u.sampler.frequency = kFrequency;
+    op.u.sampler.event = event::kCycles;
+    op.u.sampler.modes = VPMU_MODES;
+  }
+  expect(xen_control(op), 0);
+}
+
+void measure_sample(std::string_view name) {
+  const uint64_t undisturbed = time_busy_loop();
+  command(XEN_VPMU_sampler_start, 0);
+  const uint64_t token = op.u.sampler.token;
+  const uint64_t sampled = time_busy_loop();
+  command(XEN_VPMU_sampler_stop, token);
+  command(XEN_VPMU_sampler_status, token);
+  const xen_vpmu_sampler_status status = op.u.sampler_status;
+  command(XEN_VPMU_sampler_release, token);
+
+  const uint64_t expected = sampled * kFrequency / arch::ticks_per_second();
+  expect_between(status.taken, expected - expected / 100, expected + 1);
+  expect(status.lost, 0);
+  expect(status.spurious, 0);
+  if (status.taken != 0) {
+    report_mean(name, sampled - undisturbed, status.taken);
+  }
+}
+
+void by_counter() { measure_sample("host_sample"); }
+
+void by_timer() {
+  pmu::count_on_all(0);
+  write(kPmcntenset, kCycleBit);
+  measure_sample("host_timer_sample");
+}
+
+constexpr Check kChecks[] = {{"counter", by_counter}, {"timer", by_timer, 1}};
+
+}  // namespace
+
+const Group kSamplerCost{"sampler_cost", kChecks};
+
+}  // namespace guest
