@@ -8,6 +8,7 @@ import pytest
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
                          assert_conforms, assert_exact_across_switches,
                          assert_shows_only_what_is_served, bare_identity, on_xen)
+from matrix import by_default
 from vpmulab.arm.machine import Machine
 from vpmulab.builds.xen import Variant
 from vpmulab.guests.baremetal import guest, reports
@@ -23,7 +24,6 @@ HOSTS = {
     "el3-cycle-counter-only": (Machine("cortex-a57", el3=True), Variant.VPMU, 0),
     "el3-debug": (Machine("max", el3=True, qemu_arguments=WITH_MTE), Variant.DEBUG, 6),
 }
-on_each_host = pytest.mark.parametrize("machine, variant, counters", HOSTS.values(), ids=HOSTS)
 
 
 @pytest.mark.parametrize("machine", [
@@ -40,7 +40,7 @@ def test_the_checks_hold_on_the_bare_machine(machine):
     assert_conforms(report, "cpus", 6, differences)
 
 
-@on_each_host
+@pytest.mark.parametrize("machine, variant, counters", HOSTS.values(), ids=HOSTS)
 def test_a_guest_gets_the_architecture(machine, variant, counters):
     groups = f"{ARCHITECTURE} cpus xen"
     [report] = on_xen(machine, variant, guest(f"identity {groups}", counters, vcpus=2))
@@ -67,7 +67,7 @@ def test_xen_survives_any_order_of_interrupt_operations(gic, variant):
     assert_conforms(report, "disorder", 6)
 
 
-@on_each_host
+@pytest.mark.parametrize("machine, variant, counters", by_default("cortex-a57 el3-debug", HOSTS))
 def test_guests_that_share_a_cpu_are_exact_and_isolated(machine, variant, counters):
     report, neighbour = on_xen(
         machine, variant, guest(f"switches={SWITCHES} leak switching", counters),
@@ -83,7 +83,7 @@ def test_a_neighbour_without_counters_is_not_counted():
     assert_exact_across_switches(report, neighbour, 6)
 
 
-@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("cpu", by_default("cortex-a57", CPUS))
 def test_a_guest_without_counters_sees_stock_xen(cpu):
     [stock] = on_xen(Machine(cpu), Variant.STOCK, guest("dump"))
     # Beside a guest that has filled the PMU, and has opened it to its own user mode.

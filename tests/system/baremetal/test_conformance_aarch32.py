@@ -8,6 +8,7 @@ import pytest
 from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
                          assert_conforms, assert_exact_across_switches,
                          assert_shows_only_what_is_served, bare_identity, on_xen)
+from matrix import by_default
 from vpmulab.arm.machine import ARMV7, Machine
 from vpmulab.base.arch import ARM32, ARM64
 from vpmulab.builds.xen import Variant
@@ -67,7 +68,8 @@ def test_32_bit_xen_survives_power_cycles_and_any_order_of_interrupt_operations(
     assert_conforms(report, "cpus disorder", 6)
 
 
-@pytest.mark.parametrize("machine", [ARMV7, CORTEX_A7, Machine()], ids=lambda machine: machine.cpu)
+@pytest.mark.parametrize("machine", by_default(
+    "cortex-a15 cortex-a57", {each.cpu: each for each in (ARMV7, CORTEX_A7, Machine())}))
 def test_guests_that_share_a_cpu_are_exact_and_isolated(machine):
     """The neighbour is of the host's width."""
     counters = machine.counters
@@ -78,6 +80,7 @@ def test_guests_that_share_a_cpu_are_exact_and_isolated(machine):
     assert_conforms(neighbour, "neighbour", counters)
 
 
+@pytest.mark.full
 def test_a_guest_without_counters_sees_stock_xen():
     [stock] = on_xen(ARMV7, Variant.STOCK, guest("dump", ARMV7))
     neighbour, without = on_xen(ARMV7, Variant.VPMU, guest("neighbour", ARMV7, 6),

@@ -11,6 +11,7 @@ import shlex
 
 import pytest
 
+from matrix import by_default
 from setups import SETUPS
 from vpmulab.arm import virt
 from vpmulab.arm.machine import Xen
@@ -45,7 +46,8 @@ def steps(on_xen):
     }
 
 
-@pytest.fixture(scope="module", params=["neoverse-n1-gicv2", "max-debug-el3"])
+@pytest.fixture(scope="module",
+                params=by_default("neoverse-n1-gicv2", ["neoverse-n1-gicv2", "max-debug-el3"]))
 def sides(request):
     machine, variant = SETUPS[request.param]
     machine = dataclasses.replace(machine, cpus=len(CPUS), icount=False)

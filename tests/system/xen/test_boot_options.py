@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from conformance import assert_conforms, on_xen
+from matrix import by_default
 from vpmulab.arm import devicetree, virt
 from vpmulab.arm.machine import Machine, Xen
 from vpmulab.base.arch import ARM32
@@ -33,7 +34,8 @@ PROBE = linux.script({
 GOOD_DOMU_VALUES = [0, 1, HOST_COUNTERS]
 BAD_DOMU_VALUES = {"one too many": HOST_COUNTERS + 1, "all ones": 0xffff_ffff, "empty": b"",
                    "text": b"4\0", "two cells": bytes(7) + b"\4"}
-BAD_DOM0_VALUES = [b"7", b"-1", b"six", b"4x", b"", b"4294967300"]
+BAD_DOM0_VALUES = {"one too many": b"7", "negative": b"-1", "word": b"six", "suffix": b"4x",
+                   "empty": b"", "wraps": b"4294967300"}
 
 
 def boot(dom0=(), domus=(), machine=Machine(), variant=xen.Variant.VPMU, others=()):
@@ -112,7 +114,7 @@ def test_bad_values_do_not_harm_a_good_neighbour(bad):
     assert_has_counters(linux.outputs(bad, len(BAD_DOMU_VALUES) + 1), 2)
 
 
-@pytest.mark.parametrize("value", BAD_DOM0_VALUES)
+@pytest.mark.parametrize("value", by_default("wraps", BAD_DOM0_VALUES))
 def test_dom0_with_a_bad_value_is_told_and_boots_without_a_pmu(value):
     console = boot([value])
     assert len(messages(console, "dom0_vpmu")) == 1
@@ -189,6 +191,7 @@ def test_the_boot_cpus_own_node_wins_over_another_clusters():
     assert_conforms(report, "interrupt", 6)
 
 
+@pytest.mark.full
 def test_domain_without_counters_sees_what_stock_xen_shows():
     """On the CPU with the most features. test_conformance.py compares the registers on all."""
     ours = boot([None], [None, 2], Machine("max"))

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from conformance import assert_conforms
+from matrix import by_default
 from vpmulab.arm import virt
 from vpmulab.arm.machine import ARMV7, Machine, Xen
 from vpmulab.builds import xen
@@ -53,7 +54,7 @@ def beside_a_hog(host, checks):
     return figures(boot(host, guest, endless(host, "rival.hog")), 1, "grace")
 
 
-@on_each_host
+@pytest.mark.parametrize("host", by_default("credit2", HOSTS))
 def test_a_default_perf_record_is_not_throttled(host):
     # Under credit a turn may be two slices of 30 ms, so as many switches take longer.
     rounds = ROUNDS * 3 // 2 if "sched=credit" in host.cmdline else ROUNDS
