@@ -9,9 +9,10 @@ from string import Template
 
 from ..base import cache
 from ..base.arch import ARM64, Arch
-from ..base.host import REPO, LabError, run
-from ..builds import deb, libxl, release, rootfs, sysroot
+from ..base.host import REPO, run
+from ..builds import deb, libxl, release, rootfs, sysroot, xen
 from ..guests import linux
+from ..guests.share import extra_memory_mib
 from .machine import Domain
 
 FILES = REPO / "ci/dom0"
@@ -19,7 +20,7 @@ GUESTS = {"web": "6f0c1a52-7d3e-4b8a-9c41-000000000001",
           "db": "6f0c1a52-7d3e-4b8a-9c41-000000000002"}
 GUEST_MEMORY_MIB = 256
 DOM0_MEMORY_MIB = 1024
-SHARE_LIMIT_MIB = 48  # A booting guest holds /share twice, and its root may fill half its memory.
+SHARE_LIMIT_MIB = 48  # Every guest gets a copy, out of the memory that Xen has to spare.
 
 XEN_PROGRAMS = "usr/lib/xen-4.17/bin"
 XEN_COMMANDS = ["xen-init-dom0", "xenconsole", "xenconsoled", "xenstored", "xentop", "xl"]
@@ -30,19 +31,20 @@ DRIVER = "libvirt/connection-driver/libvirt_driver_libxl.so"
 
 
 def dom0(command: Sequence[str] | str, *, counters: int | None = None, vcpus: int = 1,
-         share: Path | None = None, arch: Arch = ARM64) -> Domain:
-    """A dom0 that starts the toolstack, then runs a command as linux.domain does."""
-    if share:
-        size = sum(file.lstat().st_size for file in cache.files_under(share))
-        if size > SHARE_LIMIT_MIB << 20:
-            raise LabError(f"{share} holds {size >> 20} MiB; "
-                           f"the guests have room for {SHARE_LIMIT_MIB} MiB")
+         share: Path | None = None, arch: Arch = ARM64,
+         variant: xen.Variant = xen.Variant.VPMU, options: str = "") -> Domain:
+    """A dom0 that starts the toolstack, then runs a command as linux.domain does.
+
+    It has the symbols of that variant of Xen.
+    """
+    guest_memory_mib = GUEST_MEMORY_MIB + extra_memory_mib(share, SHARE_LIMIT_MIB)
+    archives = [*root(arch), _definitions(arch, guest_memory_mib), _xen_symbols(arch, variant)]
     return linux.domain(command, dom0=True, counters=counters, vcpus=vcpus, share=share,
-                        memory_mib=DOM0_MEMORY_MIB, root=root(arch), arch=arch)
+                        memory_mib=DOM0_MEMORY_MIB, root=archives, arch=arch, options=options)
 
 
 def root(arch: Arch = ARM64) -> list[Path]:
-    """The archives of dom0's root, apart so that a change rebuilds only its own."""
+    """The archives that every dom0 has, apart so that a change rebuilds only its own."""
     return [part(arch) for part in
             (rootfs.perf_root, _debian_toolstack, _lab_files, _guest_image, _vpmuctl)]
 
@@ -94,9 +96,29 @@ def _debian_toolstack(arch: Arch) -> Path:
     return _archive(arch, "toolstack", [libxl.package(arch).parent.name], fill)
 
 
-def _definition(template: str, **identity: str) -> str:
-    return Template((FILES / template).read_text()).substitute(
-        identity, memory_mib=GUEST_MEMORY_MIB, cmdline=linux.DOM0_CMDLINE)
+@functools.cache
+def _definitions(arch: Arch, memory_mib: int) -> Path:
+    """The guests of libvirt, and the like for xl."""
+    def write(file: Path, template: str, **identity: str) -> None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(Template((FILES / template).read_text()).substitute(
+            identity, memory_mib=memory_mib, cmdline=linux.DOM0_CMDLINE))
+
+    def fill(tree: Path) -> None:
+        write(tree / "etc/xen/guest.cfg", "guest.cfg")
+        for name, uuid in GUESTS.items():
+            write(tree / f"etc/libvirt/libxl/{name}.xml", "guest.xml", name=name, uuid=uuid,
+                  arch=arch.uname)
+
+    return _archive(arch, "dom0-guests",
+                    [str(memory_mib), linux.DOM0_CMDLINE, *sorted(FILES.glob("guest.*"))], fill)
+
+
+@functools.cache
+def _xen_symbols(arch: Arch, variant: xen.Variant) -> Path:
+    built = xen.build(variant, arch).tree
+    return _archive(arch, "xen-symbols", [variant.value, built.parent.name],
+                    lambda tree: xen.install_symbols(arch, built, tree))
 
 
 @functools.cache
@@ -105,13 +127,8 @@ def _lab_files(arch: Arch) -> Path:
         shutil.copytree(FILES / "root", tree, dirs_exist_ok=True)
         shutil.copytree("/lib/terminfo", tree / "lib/terminfo")  # The same on every architecture.
         _add_program(arch, "guest-run", tree)
-        (tree / "etc/xen/guest.cfg").write_text(_definition("guest.cfg"))
-        (tree / "etc/libvirt/libxl").mkdir()
-        for name, uuid in GUESTS.items():
-            (tree / f"etc/libvirt/libxl/{name}.xml").write_text(
-                _definition("guest.xml", name=name, uuid=uuid, arch=arch.uname))
 
-    return _archive(arch, "dom0-files", [linux.DOM0_CMDLINE, *cache.files_under(FILES)], fill)
+    return _archive(arch, "dom0-files", cache.files_under(FILES), fill)
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from ..emulation import process
 from ..emulation.arguments import icount, join_initrd
 from ..emulation.console import Console
 from ..guests import linux
+from ..guests.share import extra_memory_mib
 from .board import Board
 
 Command = Sequence[str] | str  # Words, or a shell script. If empty, a shell.
@@ -36,10 +37,11 @@ def cmdline(board: Board) -> str:
 def command_line(board: Board, command: Command, share: Path | None = None, *,
                  stock: bool = False) -> list[str]:
     """All of QEMU's, but for the serial port and the monitor."""
+    memory_mib = board.memory_mib + extra_memory_mib(share)
     words = [
         str(qemu.binary(board.emulator, stock)), "-L", str(qemu.FIRMWARE), "-nodefaults",
         "-display", "none", "-nic", "none", "-no-reboot", "-M", board.machine, "-cpu", board.cpu,
-        "-smp", str(board.cpus), "-m", f"{board.memory_mib}M", *icount(not command),
+        "-smp", str(board.cpus), "-m", f"{memory_mib}M", *icount(not command),
         "-kernel", str(kernel(board)), "-initrd", str(initrd(board, command, share)),
         "-append", cmdline(board), *board.qemu_arguments]
     if board.vpmu is not None:

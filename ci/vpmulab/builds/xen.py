@@ -69,6 +69,14 @@ def _image_name(arch: Arch) -> str:
     return f"boot/xen-4.17-{arch.debian}"
 
 
+def install_symbols(arch: Arch, tree: Path, root: Path) -> None:
+    """Put those of a built tree where vpmuctl report looks. It needs no debug information."""
+    version = run("make", "-s", "xenversion", cwd=tree / "xen").strip()
+    symbols = root / f"usr/lib/debug/boot/xen-syms-{version}"
+    deb.install(tree / "xen/xen-syms", symbols)
+    run(arch.tool("strip"), "--strip-debug", symbols)
+
+
 @functools.cache
 def package(arch: Arch) -> Path:
     """The release variant, under the names that Debian's own package uses."""
@@ -80,11 +88,7 @@ def package(arch: Arch) -> Path:
         deb.install(tree / "xen/.config", root / f"{image}.config")
         if (tree / "xen/xen.efi").exists():
             deb.install(tree / "xen/xen.efi", root / f"{image}.efi")
-        # Where vpmuctl report looks. It needs no debug information.
-        version = run("make", "-s", "xenversion", cwd=tree / "xen").strip()
-        symbols = root / f"usr/lib/debug/boot/xen-syms-{version}"
-        deb.install(tree / "xen/xen-syms", symbols)
-        run(arch.tool("strip"), "--strip-debug", symbols)
+        install_symbols(arch, tree, root)
         for file in cache.files_under(root):
             file.chmod(0o644)
 

@@ -17,8 +17,7 @@ from .build import build
 def _in_dom0(machine: Machine) -> perf.Steps:
     """One boot serves two parts."""
     host.say("booting dom0 with libvirtd, starting three guests, and profiling them")
-    return assignment.run({**assigning.STEPS, **profiling.STEPS},
-                          overlay=profiling.xen_symbols(machine.arch), machine=machine)
+    return assignment.run({**assigning.STEPS, **profiling.STEPS}, machine=machine)
 
 
 # A part prints what it shows, and returns what was not as it should be.

@@ -69,10 +69,10 @@ def _system(options: argparse.Namespace, machine: Machine) -> System:
     if options.bare:
         return linux.domain(options.command, memory_mib=1024, share=options.share,
                             arch=machine.arch)
+    variant = xen.Variant(options.xen or "vpmu")
     dom0 = toolstack.dom0(options.command, counters=machine.counters, vcpus=options.cpus,
-                          share=options.share, arch=machine.arch)
-    return Xen(xen.build(xen.Variant(options.xen or "vpmu"), machine.arch).image, dom0,
-               cmdline=options.xen_args)
+                          share=options.share, arch=machine.arch, variant=variant)
+    return Xen(xen.build(variant, machine.arch).image, dom0, cmdline=options.xen_args)
 
 
 def _relay(line: str) -> None:

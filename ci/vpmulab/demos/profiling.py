@@ -1,17 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""The demo's last part, which profiles the host that demo_assign has set up."""
+"""The demo's last part, which profiles the host that the part before it has set up."""
 
 import base64
 import gzip
-import shutil
 import textwrap
-from pathlib import Path
 from xml.etree import ElementTree
 
-from ..base import cache
-from ..base.arch import ARM64, Arch
 from ..base.host import BUILD, REPO
-from ..builds import rootfs, xen
 from ..guests import perf
 
 FLAME_GRAPH = BUILD / "flamegraph.svg"
@@ -35,17 +30,6 @@ SHOWN = {
     "graph": "vpmuctl report $symbols --format flamegraph -o flamegraph.svg",
 }
 STEPS = {**SHOWN, "export": "gzip <flamegraph.svg | base64"}
-
-
-def xen_symbols(arch: Arch = ARM64) -> Path:
-    """An archive for dom0's root, with the symbols from Xen's package."""
-    root = xen.installed(arch)
-
-    def build(out: Path) -> None:
-        shutil.copytree(root / "usr/lib/debug", out / "tree/usr/lib/debug")
-        rootfs.pack(out / "tree", out / "root.cpio")
-
-    return cache.entry(f"xen-symbols-{arch.name}", [root.name, Path(__file__)], build) / "root.cpio"
 
 
 def show(outputs: perf.Steps) -> list[str]:

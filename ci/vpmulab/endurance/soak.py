@@ -74,7 +74,7 @@ def script(steps: Sequence[Step]) -> str:
 def boot(commands: str, cycles: int) -> Outcome:
     """Run shell commands that call the functions of steps.sh."""
     build = xen.build(xen.Variant.DEBUG)
-    dom0 = toolstack.dom0(f"exec 2>&1\n. /soak/steps.sh\nip link set lo up\n{commands}")
+    dom0 = toolstack.dom0(f"exec 2>&1\n. /soak/steps.sh\n{commands}")
     with tempfile.TemporaryDirectory(prefix="vpmu-") as name:
         folder = Path(name)
         system = Xen(build.image, replace(dom0, initrd=[*dom0.initrd, _overlay(folder)]))

@@ -15,7 +15,8 @@ from . import linux, perf
 def run(steps: perf.Steps, variant: xen.Variant = xen.Variant.VPMU,
         overlay: Path | None = None, machine: Machine = Machine()) -> perf.Steps:
     """Boot dom0, with the archive `overlay` over its root, and return what each step printed."""
-    dom0 = toolstack.dom0(linux.script(steps), counters=machine.counters, arch=machine.arch)
+    dom0 = toolstack.dom0(linux.script(steps), counters=machine.counters, arch=machine.arch,
+                          variant=variant)
     if overlay:
         dom0 = dataclasses.replace(dom0, initrd=[*dom0.initrd, overlay])
     system = Xen(xen.build(variant, machine.arch).image, dom0)

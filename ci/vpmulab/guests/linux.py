@@ -19,14 +19,19 @@ from ..base.arch import ARM64, Arch
 from ..base.host import LabError, tail
 from ..builds import rootfs
 from ..emulation.console import Console
+from .share import extra_memory_mib
 
 # The crypto self-tests take seconds under emulation.
-OPTIONS = "quiet panic=-1 nokaslr cryptomgr.notests"
+OPTIONS = "quiet panic=-1 cryptomgr.notests"
 CMDLINE = f"console=ttyAMA0 {OPTIONS}"
 DOM0_CMDLINE = CMDLINE.replace("ttyAMA0", "hvc0")
 RECORD = re.compile(r"@vpmu-(out|err|exit) (.*)@")
 DONE = r"@vpmu-exit \d+@|Kernel panic"
 STEP_HEADING = "=== step: "
+# Linux moves itself (KASLR) where it finds random numbers, which of QEMU's CPUs only `max` has.
+# That CPU needs no isolation of the kernel's page tables (KPTI), so this option asks for it.
+KPTI = "kpti=1"
+HARDENING = "dmesg | grep -E 'KASLR|KPTI' || true"
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,17 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
 
 def domain(command: Sequence[str] | str, *, dom0: bool = False, counters: int | bytes | None = None,
            vcpus: int = 1, memory_mib: int = 256, share: Path | None = None,
-           root: Sequence[Path] = (), arch: Arch = ARM64) -> Domain:
+           root: Sequence[Path] = (), arch: Arch = ARM64, options: str = "") -> Domain:
     """Linux that runs a command, given as words or as a shell script; if empty, a shell.
 
     `root` replaces the archive with busybox and perf. Its /etc/lab.d/* run before the command.
+    `options` are added to the kernel's command line.
     """
+    memory_mib += extra_memory_mib(share)
     initrd = [*(root or [rootfs.perf_root(arch)]), rootfs.lab_programs(arch), job(command, share)]
-    return Domain(rootfs.kernel(arch), initrd, DOM0_CMDLINE if dom0 else CMDLINE, vcpus=vcpus,
-                  memory_mib=memory_mib, done=DONE, counters=counters)
+    cmdline = f"{DOM0_CMDLINE if dom0 else CMDLINE} {options}".strip()
+    return Domain(rootfs.kernel(arch), initrd, cmdline, vcpus=vcpus, memory_mib=memory_mib,
+                  done=DONE, counters=counters)
 
 
 def job(command: Sequence[str] | str, share: Path | None) -> Path:
@@ -82,6 +90,11 @@ def result(console: Console, domid: int = 0) -> Result:
         raise LabError(f"Linux in domain {domid} stopped before its command ended:\n{tail(text)}")
     return Result(int(streams["exit"]), streams["out"].decode(errors="replace"),
                   streams["err"].decode(errors="replace"))
+
+
+def has_kaslr_and_kpti(log: str) -> bool:
+    """By what the command HARDENING printed."""
+    return "KASLR enabled" in log and "detected: Kernel page table isolation" in log
 
 
 def script(steps: Mapping[str, str]) -> str:

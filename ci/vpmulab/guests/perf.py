@@ -54,19 +54,20 @@ WORKLOADS = [WEB, DB]
 Steps = Mapping[str, str]  # Shell commands by name, or what they printed.
 
 
-def run_bare(steps: Steps, machine: Machine) -> Steps:
-    return linux.outputs(virt.boot(linux.domain(linux.script(steps), arch=machine.arch), machine))
+def run_bare(steps: Steps, machine: Machine, options: str = "") -> Steps:
+    system = linux.domain(linux.script(steps), arch=machine.arch, options=options)
+    return linux.outputs(virt.boot(system, machine))
 
 
 def run_together(jobs: Sequence[tuple[Workload, Steps]], machine: Machine,
                  variant: xen.Variant = xen.Variant.VPMU,
-                 arches: Sequence[Arch] = ()) -> list[Steps]:
+                 arches: Sequence[Arch] = (), options: str = "") -> list[Steps]:
     """Run each job in a guest of its own, all at once. By default they are of the host's width."""
     guests = []
     for (workload, steps), arch in zip(jobs, arches or [machine.arch] * len(jobs), strict=True):
         # Whoever finishes first must stay a busy neighbour, with its counters running.
         stay_busy = {"stay busy": f"perf stat workload {workload.name} 1000000 >/dev/null 2>&1 &"}
-        guests.append(linux.domain(linux.script({**steps, **stay_busy}),
+        guests.append(linux.domain(linux.script({**steps, **stay_busy}), options=options,
                                    counters=min(workload.counters, machine.counters), arch=arch))
     console = virt.boot(Xen(xen.build(variant, machine.arch).image, domus=guests,
                             cmdline=ONE_MS_SLICES), machine)

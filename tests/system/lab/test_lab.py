@@ -1,13 +1,19 @@
 # SPDX-License-Identifier: MIT
 """ci/lab, as a user runs it."""
 
+import hashlib
 import os
+import random
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from vpmulab.base.host import REPO
-from vpmulab.guests import perf
+from matrix import by_default
+from vpmulab.arm import virt
+from vpmulab.arm.toolstack import SHARE_LIMIT_MIB
+from vpmulab.base.host import REPO, LabError
+from vpmulab.guests import linux, perf, share
 
 
 def lab(*words, **options):
@@ -39,6 +45,55 @@ def test_board_relays_its_command_and_takes_another_cpu(tmp_path):
     assert done.stdout == data
     assert "7447A" in done.stderr.decode()
     assert perf.sampled_event(done.stderr.decode()) == "cycles:u"
+
+
+def fill(folder, mib):
+    """Share exactly so much, and return the digest that `cat *` has."""
+    files = {"a\nb": b"line", "large": random.Random(1).randbytes((mib << 20) - 2 * share.PAGE),
+             "z": b"last"}
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    return hashlib.md5(b"".join(files.values())).hexdigest()
+
+
+@pytest.mark.parametrize("target, variant", by_default(
+    "arm64", {"arm64": ("arm64", "vpmu-debug"), "armv7": ("armv7", "vpmu")}))
+def test_dom0_has_loopback_and_xens_symbols_and_its_guest_the_largest_share(tmp_path, target,
+                                                                            variant):
+    digest = fill(tmp_path, SHARE_LIMIT_MIB)
+    script = """set -e; virsh -q start web; guest-run web sh -c 'cat * | md5sum'
+                ping -c 1 localhost; cd /tmp; vpmuctl record -a -- hypercalls; vpmuctl report"""
+    done = lab(target, "--xen", variant, "--share", tmp_path, "--", "sh", "-c", script)
+    assert done.returncode == 0, done.stderr.decode()
+    for word in (digest, "1 packets received", "do_xen_version"):
+        assert word in done.stdout.decode()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("words", ["arm64 --bare", "armv7 --bare", "power9", "ppc970", "mpc7450",
+                                   "e500", "ultra3"])
+def test_the_largest_share_arrives_whole(tmp_path, words):
+    fill(tmp_path, share.LIMIT_MIB)
+    done = lab(*words.split(), "--share", tmp_path, "--", "sh", "-c", "cat * | wc -c")
+    assert done.returncode == 0, done.stderr.decode()
+    assert int(done.stdout) == sum(file.stat().st_size for file in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("target, limit", [("arm64", SHARE_LIMIT_MIB), ("power9", share.LIMIT_MIB)])
+def test_one_more_file_is_refused(tmp_path, target, limit):
+    with open(tmp_path / "large", "w") as file:
+        file.truncate(limit << 20)
+    (tmp_path / "empty").touch()
+    done = lab(target, "--share", tmp_path, "--", "true")
+    assert done.returncode == 125
+    assert f"more than the {limit} MiB" in done.stderr.decode()
+
+
+def test_linux_runs_nothing_if_its_files_were_cut_short(tmp_path):
+    fill(tmp_path, SHARE_LIMIT_MIB)
+    cramped = replace(linux.domain("true", share=tmp_path), memory_mib=256)
+    with pytest.raises(LabError, match="do not fit in this machine's memory"):
+        linux.result(virt.boot(cramped))
 
 
 def test_timeout_ends_the_machine(tmp_path):

@@ -8,11 +8,12 @@ from dataclasses import replace
 
 import pytest
 
+from matrix import by_default
 from setups import SETUPS
 from vpmulab.arm.machine import ARMV7, Machine
 from vpmulab.base.arch import ARM32, ARM64
 from vpmulab.builds.xen import Variant
-from vpmulab.guests import perf
+from vpmulab.guests import linux, perf
 
 MANY_EVENTS = 9
 USER_READ_LOOP = 20_000_000
@@ -25,8 +26,9 @@ HOSTS = {
     "cortex-a7": (replace(ARMV7, cpu="cortex-a7"), Variant.VPMU, [ARM32, ARM32]),
     "armhf-beside-arm64": (Machine(), Variant.VPMU, [ARM32, ARM64]),
 }
+HARDENED = "max-debug-el3"  # Where Linux runs with KASLR and KPTI.
 
-Run = namedtuple("Run", "workload machine bare guest")
+Run = namedtuple("Run", "host workload machine bare guest")
 
 
 def steps(workload, arch):
@@ -34,6 +36,7 @@ def steps(workload, arch):
     levels = "{instructions:u,instructions:k,instructions:h,instructions}"
     return {
         **workload.steps(),
+        "hardening": linux.HARDENING,
         "levels": f"perf stat -e '{levels}' {command}",
         "record -g": f"{perf.RECORD} -g {command}",
         "chains": "perf script -F ip,sym",
@@ -46,22 +49,23 @@ def steps(workload, arch):
 
 
 @functools.cache
-def run_bare(machine):
+def run_bare(machine, options):
     """Each workload's steps, one after the other in one boot."""
     jobs = {name: steps(workload, machine.arch) for name, workload in WORKLOADS.items()}
     outputs = perf.run_bare({f"{name} {step}": command for name, job in jobs.items()
-                             for step, command in job.items()}, machine)
+                             for step, command in job.items()}, machine, options)
     return {name: {step: outputs[f"{name} {step}"] for step in job} for name, job in jobs.items()}
 
 
-@pytest.fixture(scope="module", params=HOSTS)
+@pytest.fixture(scope="module", params=by_default(f"{HARDENED} cortex-a15", list(HOSTS)))
 def runs(request):
     machine, variant, arches = HOSTS[request.param]
     jobs = [(workload, steps(workload, arch)) for workload, arch in zip(perf.WORKLOADS, arches)]
-    guests = perf.run_together(jobs, machine, variant, arches)
+    options = linux.KPTI if request.param == HARDENED else ""
+    guests = perf.run_together(jobs, machine, variant, arches, options)
     # QEMU's 64-bit cores can't boot a 32-bit kernel themselves.
     machines = [machine if arch is machine.arch else ARMV7 for arch in arches]
-    return {name: Run(workload, bare, run_bare(bare)[name], guest)
+    return {name: Run(request.param, workload, bare, run_bare(bare, options)[name], guest)
             for (name, workload), bare, guest in zip(WORKLOADS.items(), machines, guests)}
 
 
@@ -75,6 +79,11 @@ def test_guest_is_measured_across_world_switches(run):
     assert perf.world_switches(run.guest["stat"]) >= perf.MIN_WORLD_SWITCHES
     for step in ("record", "levels", "record -g", "many"):
         assert perf.world_switches(run.guest[step]) >= 10, step
+
+
+def test_one_setup_has_kaslr_and_kpti(run):
+    for side in (run.bare, run.guest):
+        assert linux.has_kaslr_and_kpti(side["hardening"]) == (run.host == HARDENED)
 
 
 @pytest.mark.parametrize("event", ["instructions:u", "cycles:u"])

@@ -2,7 +2,6 @@
 """`vpmuctl serve` in a real dom0, with busybox as its client and a guest at work."""
 
 import base64
-import dataclasses
 import json
 import re
 
@@ -12,7 +11,6 @@ from vpmulab.arm import toolstack, virt
 from vpmulab.arm.machine import Machine, Xen
 from vpmulab.builds import xen
 from vpmulab.checks.consumers import pprof, pprof_shares
-from vpmulab.demos import profiling
 from vpmulab.guests import linux, perf
 
 URL = "http://127.0.0.1:9717"
@@ -24,10 +22,7 @@ ROUNDS = 3
 
 
 def boot(steps):
-    """Unlike the lab's others, this kernel moves itself, by the CPU's random numbers."""
-    dom0 = toolstack.dom0(linux.script(steps), counters=6)
-    dom0 = dataclasses.replace(dom0, cmdline=dom0.cmdline.replace("nokaslr", ""),
-                               initrd=[*dom0.initrd, profiling.xen_symbols()])
+    dom0 = toolstack.dom0(linux.script(steps), counters=6, options=linux.KPTI)
     return linux.outputs(virt.boot(Xen(xen.build().image, dom0), Machine(cpu="max")))
 
 
@@ -35,8 +30,7 @@ def boot(steps):
 def outputs():
     return boot({
         "start": "virsh start web; guest-run web cat /proc/kallsyms >web.kallsyms",
-        "serve": "ip link set lo up\n"
-                 "(umask 77; head -c 24 /dev/urandom | base64 >token)\n"
+        "serve": "(umask 77; head -c 24 /dev/urandom | base64 >token)\n"
                  "vpmuctl serve -F 997 --kernel web=web.kallsyms --program /usr/bin/workload"
                  " --program /usr/bin/hypercalls --token-file token >log 2>&1 & server=$!\n"
                  "until [ -s log ]; do sleep 0.1; done; cat log",
@@ -64,11 +58,12 @@ def outputs():
         "next scrape": f"{PROFILE}60 >/dev/null 2>&1 & sleep 0.3",
         "stop": "kill $server; wait $server; vpmuctl record --duration 0.1",
 
+        "hardening": linux.HARDENING,
         "bases": "grep -hw _stext /proc/kallsyms web.kallsyms",
         "record dom0": "vpmuctl record -d 0 -g -F 997 --duration 0.3 & sleep 0.05; hypercalls\n"
                        "wait $!",
         "own symbols": f"{REPORT} --kernel /proc/kallsyms",
-        "unmoved symbols": f"{REPORT} --kernel web.kallsyms",
+        "the guest's symbols": f"{REPORT} --kernel web.kallsyms",
     })
 
 
@@ -129,8 +124,9 @@ def test_it_frees_the_sampler_when_stopped_during_a_profile(outputs):
 
 
 def test_report_finds_a_relocated_kernel_from_the_symbols_of_another_boot(outputs):
-    moved, unmoved = outputs["bases"].splitlines()
-    assert moved != unmoved
-    own, other = (json.loads(outputs[step]) for step in ("own symbols", "unmoved symbols"))
+    assert linux.has_kaslr_and_kpti(outputs["hardening"])
+    here, there = outputs["bases"].splitlines()
+    assert here != there
+    own, other = (json.loads(outputs[step]) for step in ("own symbols", "the guest's symbols"))
     assert other["symbols"] == own["symbols"] and other["notes"] == []
     assert sum(row["mode"] == "kernel" and row["known"] for row in other["symbols"]) >= 5

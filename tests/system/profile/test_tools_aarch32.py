@@ -13,7 +13,6 @@ from vpmulab.arm.machine import ARMV7
 from vpmulab.base.arch import ARM32
 from vpmulab.builds import rootfs
 from vpmulab.builds.xen import Variant
-from vpmulab.demos import profiling
 from vpmulab.guests import assignment, perf, recording
 from vpmulab.guests.recording import EXPORT, RECORD
 
@@ -62,7 +61,7 @@ def armv7():
         "multiplexed": f"virsh destroy db; vpmuctl assign db --counters {MULTIPLEXED} --physical 3"
                        " --config; virsh start db; "
                        f"guest-run db perf stat -e {many} workload web 12",
-    }, overlay=profiling.xen_symbols(ARM32), machine=ARMV7)
+    }, machine=ARMV7)
 
 
 def test_info_and_events_describe_pmuv2(armv7):
@@ -108,6 +107,7 @@ def test_stat_matches_a_loop(armv7):
     assert domain["instructions"] == pytest.approx(8 * perf.WEB.instructions, rel=0.02)
 
 
+@pytest.mark.full
 def test_cortex_a7_with_assertions_and_two_cpus():
     outputs = assignment.run({
         "start": "vpmuctl assign web --counters 3 --config; virsh start web",
