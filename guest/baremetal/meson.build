@@ -13,9 +13,13 @@ add_project_arguments('-ffreestanding', '-fno-stack-protector', '-fno-threadsafe
 add_project_link_arguments('-nostdlib', '-Wl,--build-id=none,--no-warn-rwx-segments,-z,noexecstack',
                            language: 'cpp')
 
-harness = files('harness/check.cpp', 'harness/libc.cpp', 'harness/print.cpp', 'harness/words.cpp')
+harness = files('harness/check.cpp', 'harness/libc.cpp', 'harness/print.cpp',
+                'harness/selftest.cpp', 'harness/words.cpp')
 
-# The architecture's folder fills `images` with its ELF files, by the name of their raw form.
+# Nearly all of the compiler's and clang-tidy's time goes on the standard headers.
+one_unit = ['unity=on', 'unity_size=100']
+
+# The architecture's folder puts in `images` the ELF files that boot in raw form, by that form's name.
 target = meson.get_external_property('target')
 subdir(meson.get_external_property('folder'))
 

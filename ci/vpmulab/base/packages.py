@@ -34,7 +34,7 @@ XEN = [
 BOARDS = [
     "bc",
     "bzip2",
-    "gcc-powerpc-linux-gnu",
+    "g++-powerpc-linux-gnu",
     "gcc-powerpc64-linux-gnu",
     "gcc-powerpc64le-linux-gnu",
     "gcc-sparc64-linux-gnu",
@@ -56,7 +56,6 @@ CHECKS = [
     "clang-tidy",
     "curl",
     "flake8",
-    "g++-powerpc-linux-gnu",
     "g++-powerpc64-linux-gnu",
     "g++-sparc64-linux-gnu",
     "gcovr",

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..base import cache
-from ..base.arch import ARCHES
 from ..base.host import BUILD, JOBS, REPO, LabError, run, say
 from . import units
 
@@ -40,7 +39,7 @@ def _joined(sources: Sequence[Path], configs: Sequence[Path]) -> Path:
 def _check(unit: units.Unit) -> str:
     """Return the findings for one unit."""
     flags = [flag for flag in unit.flags if KEPT_FLAGS.match(flag)]
-    flags += [f"--target={arch.triplet}" for arch in ARCHES if arch.triplet in unit.compiler]
+    flags += [f"--target={name}" for name in re.findall(r"\w+-linux-gnu\w*", unit.compiler)]
     if any(flag.startswith("--sysroot") for flag in flags):
         flags.append("--gcc-toolchain=/usr")  # The C++ library is the compiler's.
     name = unit.sources[0].relative_to(REPO)

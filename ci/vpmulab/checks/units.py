@@ -13,10 +13,8 @@ from ..base.arch import ARCHES, ARM32, ARM64, Arch
 from ..base.host import BUILD, REPO, run
 from ..builds import bench_tools, qemu, rootfs, smp_tools, sysroot, xen
 from ..endurance import soak
-from ..guests import ppc_baremetal, sparc_baremetal
+from ..guests.baremetal import build as baremetal
 from . import fuzzers, native
-
-BAREMETAL = REPO / "guest/baremetal"
 
 
 @dataclass(frozen=True)
@@ -70,11 +68,15 @@ def _from_kbuild(sources: Iterable[Path], objects: Path, folder: Path) -> Iterat
                 yield _from_command([source], folder, command, name)
 
 
-def _cross_built(arch: Arch) -> Iterator[Unit]:
-    folder = BUILD / f"baremetal-lint-{arch.name}"
-    run("rm", "-rf", folder)
-    run("meson", "setup", "--cross-file", BAREMETAL / f"arm/{arch.name}.ini", folder, BAREMETAL)
-    yield from _from_meson(folder)
+def _baremetal() -> Iterator[Unit]:
+    for target in baremetal.TARGETS:
+        folder = BUILD / f"baremetal-lint-{target}"
+        run("rm", "-rf", folder)
+        baremetal.configure(target, folder)
+        yield from _from_meson(folder)
+
+
+def _from_xen(arch: Arch) -> Iterator[Unit]:
     hypervisor = xen.build(arch=arch).tree / "xen"
     yield from _from_kbuild(xen.PORT.rglob("*.c"), hypervisor, hypervisor)
 
@@ -93,8 +95,6 @@ def _guests() -> Iterator[Unit]:
                      *smp_tools.program_flags())
     yield from _each(toolstack.FILES.glob("*.cpp"), *sysroot.compiler(ARM64, "g++"), "-std=c++20")
     yield from _each([soak.PROBE], *sysroot.compiler(ARM64, "gcc"), *soak.PROBE_FLAGS)
-    yield from _each(ppc_baremetal.SOURCE.rglob("*.c"), *ppc_baremetal.compiler(64))
-    yield from _each(sparc_baremetal.sources(), sparc_baremetal.COMPILER, *sparc_baremetal.FLAGS)
 
 
 def _fuzzers() -> Iterator[Unit]:
@@ -107,6 +107,6 @@ def _fuzzers() -> Iterator[Unit]:
 def find() -> dict[Path, Unit]:
     """A file that is built in both widths counts as 64-bit."""
     native.configure()
-    units = [*_from_meson(native.FOLDER), *_cross_built(ARM32), *_cross_built(ARM64), *_guests(),
-             *_from_qemu(), *_fuzzers()]
+    units = [*_from_meson(native.FOLDER), *_baremetal(), *_from_xen(ARM32), *_from_xen(ARM64),
+             *_guests(), *_from_qemu(), *_fuzzers()]
     return {source: unit for unit in units for source in unit.sources}

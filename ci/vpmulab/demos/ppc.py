@@ -6,7 +6,8 @@ import re
 from ..base.host import say
 from ..boards import boot
 from ..boards.board import Board
-from ..guests import loop, ppc_baremetal
+from ..guests import loop
+from ..guests.baremetal.ppc import perfmon_demo
 from .verdict import CAVEAT, judge
 
 SHOWN = re.compile(r"^ *(\d+|<not \w+>) +\S+:[uk]|^# Samples.*|^ *[\d.]+% .*\] \S+", re.M)
@@ -40,6 +41,6 @@ def perfmon(board: Board) -> list[str]:
     _introduce(board, outputs["version"])
     print(f"\n$ grep ^cpu /proc/cpuinfo\n{outputs['cpu']}\nLinux has no driver for this CPU's"
           " counters, so a bare-metal guest makes the accesses of XNU's perfmon.\n", flush=True)
-    lines, problems = ppc_baremetal.perfmon_demo(board.cpu)
+    lines, problems = perfmon_demo(board.cpu)
     print("\n".join(lines))
     return problems

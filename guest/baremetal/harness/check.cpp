@@ -51,4 +51,9 @@ void report(std::string_view name, uint64_t value) {
   print("value ", name, " ", value);
 }
 
+void report(std::string_view name, unsigned suffix, uint64_t value) {
+  ++tally.reports;
+  print("value ", name, suffix, " ", value);
+}
+
 }  // namespace guest

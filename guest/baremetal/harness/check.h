@@ -14,7 +14,7 @@ namespace guest {
 struct Check {
   std::string_view name;
   void (*run)();
-  unsigned needs = 0;  // On Arm, so many event counters. On PowerPC, one of these families.
+  unsigned needs = 0;  // On Arm, so many event counters. On PowerPC, one of these families, if any.
 };
 
 // What a group's checks find when they start.
@@ -66,6 +66,7 @@ inline void expect(uint64_t got, uint64_t want, int line = __builtin_LINE()) {
 
 // Prints a figure for the host to judge.
 void report(std::string_view name, uint64_t value);
+void report(std::string_view name, unsigned suffix, uint64_t value);
 
 // For an architecture's main file. It calls the first once, before the others.
 void learn_words();

@@ -15,7 +15,9 @@ from vpmulab.arm.machine import ARMV7, Machine, Xen
 from vpmulab.base.arch import ARM32, ARM64
 from vpmulab.builds import xen
 from vpmulab.emulation import process
-from vpmulab.guests import baremetal, linux, ppc_baremetal, sparc_baremetal
+from vpmulab.guests import baremetal, linux
+from vpmulab.guests.baremetal import ppc, sparc
+from vpmulab.guests.baremetal.report import read
 
 SHORT_RUN = 200_000
 ACCESSES = int(os.environ.get("VPMU_HOSTILE_ACCESSES", SHORT_RUN))
@@ -129,7 +131,7 @@ def test_the_neighbour_on_xen_notices_anothers_events():
 
 def run_on_ppc(cpu, vcpus, accesses, **policy):
     """The report, and QEMU's own figures for each vCPU. A line from QEMU is an error."""
-    with ppc_baremetal.start(cpu, vcpus, **policy) as guest:
+    with ppc.start(cpu, vcpus, **policy) as guest:
         report = guest.run(f"{settings(accesses)} {'witnessed' if vcpus > 1 else 'hostile'}",
                            TIMEOUT)
         return report, [guest.qmp("query-vpmu-vcpu", vcpu=n) for n in range(vcpus)]
@@ -137,13 +139,11 @@ def run_on_ppc(cpu, vcpus, accesses, **policy):
 
 def run_on_sparc(pmu, accesses, counters=2):
     """As on PowerPC. UltraSPARC-III's PMU is put on a Niagara-2."""
-    device = f"vpmu,model={pmu},counters={counters},max-irq-rate={ppc_baremetal.HIGHEST_IRQ_RATE}"
-    words = f"ultra3={int(pmu == 'ultra3')} {settings(accesses)} hostile"
-    cpu = pmu if pmu in sparc_baremetal.CPUS else "niagara2"
-    with sparc_baremetal.command_line(cpu, words, device) as command, \
-            process.start(command) as machine:
-        machine.wait_for("^end$", TIMEOUT)
-        return baremetal.parse(machine.console.domain()), machine.qmp("query-vpmu-vcpu", vcpu=0)
+    device = f"vpmu,model={pmu},counters={counters},max-irq-rate={ppc.HIGHEST_IRQ_RATE}"
+    words = f"{'ultra3' if pmu == 'ultra3' else ''} {settings(accesses)} hostile"
+    cpu = pmu if pmu in sparc.CPUS else "niagara2"
+    with sparc.command_line(cpu, words, device) as command, process.start(command) as machine:
+        return read(machine, TIMEOUT), machine.qmp("query-vpmu-vcpu", vcpu=0)
 
 
 def assert_qemu_was_hammered(report, host):

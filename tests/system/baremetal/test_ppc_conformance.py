@@ -3,7 +3,7 @@
 
 import pytest
 
-from vpmulab.guests.ppc_baremetal import CPUS, start
+from vpmulab.guests.baremetal.ppc import CPUS, start
 
 INSTRUCTIONS, CYCLES = 2, 1
 SWITCHES = 100

@@ -12,7 +12,7 @@ from vpmulab.base.host import run
 from vpmulab.emulation import process
 from vpmulab.emulation.migration import migrated
 from vpmulab.emulation.qmp import QmpError
-from vpmulab.guests import ppc_baremetal
+from vpmulab.guests.baremetal import ppc
 
 WAITING, INTERRUPTED = 0x300, 0xf00
 CORE = "power9_v2.2-spapr-cpu-core"
@@ -25,7 +25,7 @@ def command(tmp_path_factory):
     run(PPC32.tool("gcc"), "-c", "-Wa,-many", Path(__file__).with_name("late_cpu.S"),
         "-o", folder / "o")
     run(PPC32.tool("objcopy"), "-O", "binary", folder / "o", folder / "bios")
-    return [*ppc_baremetal.command_line("power9", counters=6, max_irq_rate=1, id="pmu"),
+    return [*ppc.command_line("power9", counters=6, max_irq_rate=1, id="pmu"),
             "-smp", "maxcpus=2", "-bios", folder / "bios", "-S"]
 
 

@@ -11,8 +11,7 @@ from vpmulab.base.arch import PPC32
 from vpmulab.base.host import run
 from vpmulab.emulation import process
 from vpmulab.emulation.qmp import QmpError
-from vpmulab.guests import ppc_baremetal
-from vpmulab.guests.ppc_baremetal import command_line
+from vpmulab.guests.baremetal.ppc import command_line, start
 
 CYCLES, INSTRUCTIONS, ALL_MODES = 1, 2, 7
 SAMPLING = {"event": CYCLES, "modes": ALL_MODES, "owner_pid": 1, "owner_name": "test"}
@@ -28,7 +27,7 @@ def until(condition):
 
 @pytest.fixture(scope="module")
 def guest():
-    with ppc_baremetal.start("7450") as started:
+    with start("7450") as started:
         yield started
 
 
@@ -107,7 +106,7 @@ def test_a_guest_that_resets_its_cpu_stops_its_counters_and_invents_no_events(tm
 @pytest.fixture(scope="module")
 def stream(tmp_path_factory):
     file = tmp_path_factory.mktemp("stream") / "whole"
-    with ppc_baremetal.start("7450") as source:
+    with start("7450") as source:
         source.qmp("stop")
         source.qmp("migrate", uri=f"file:{file}")
         until(lambda: source.qmp("query-migrate")["status"] == "completed")

@@ -7,7 +7,7 @@ They come from a Niagara-2, which has all three, and go into a fresh stream in p
 import pytest
 
 from vpmulab.emulation import migration, process
-from vpmulab.guests import sparc_baremetal
+from vpmulab.guests.baremetal import sparc
 
 # By name, from the version on.
 VERSION_1 = {
@@ -29,7 +29,7 @@ def span(stream, name):
 @pytest.fixture(scope="module")
 def restored(tmp_path_factory):
     file = tmp_path_factory.mktemp("stream") / "stored"
-    with sparc_baremetal.command_line("niagara2", "", "vpmu,counters=1") as words:
+    with sparc.command_line("niagara2", "", "vpmu,counters=1") as words:
         with process.start([*words, "-S"]) as fresh:
             migration.save(fresh, file)
         stream = bytearray(file.read_bytes())

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What can't be seen from inside a guest. guest/ppc checks the registers themselves.
+// What can't be seen from inside a guest. guest/baremetal/ppc checks the registers themselves.
 #include <gtest/gtest.h>
 
 #include <random>
