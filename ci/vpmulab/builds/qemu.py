@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""Builds QEMU, as the host of vpmu for PowerPC and SPARC, from Debian's source package."""
+"""Builds QEMU from Debian's source package, as the host of vpmu for PowerPC and SPARC."""
 
 import functools
 import json
 import os
 import re
 import shutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..base import apt, cache, ccache
@@ -16,52 +17,76 @@ FIRMWARE = Path("/usr/share/qemu")
 OVERRIDE = "VPMU_QEMU"
 SOURCE_SUITE = "trixie"  # Backports has QEMU 10's binaries, but not their source.
 
-# Each emulator's machines. Nothing else is built.
-MACHINES = {"ppc64": ["PSERIES", "MAC_NEWWORLD", "E500PLAT"], "sparc64": ["SUN4U", "NIAGARA"]}
+# Each emulator's devices. Nothing else is built. Every tree is configured for all the emulators,
+# so that ccache finds the files that they share.
+DEVICES = {"ppc64": ["PSERIES", "MAC_NEWWORLD", "E500PLAT"], "sparc64": ["SUN4U", "NIAGARA"],
+           "aarch64": ["ARM_VIRT", "GENERIC_LOADER"]}
+HOSTS = ["ppc64", "sparc64"]
 CONFIGURE = [
-    f"--target-list={','.join(f'{name}-softmmu' for name in MACHINES)}",
+    f"--target-list={','.join(f'{name}-softmmu' for name in DEVICES)}",
     "--without-default-features", "--without-default-devices",
-    *(f"--with-devices-{name}=lab" for name in MACHINES),
+    *(f"--with-devices-{name}=lab" for name in DEVICES),
     "--disable-download", "--enable-fdt=system", "--disable-debug-info", "--disable-install-blobs",
     "--disable-werror", "-Doptimization=1", "--disable-docs", "--disable-tools"]
 
 
 def binary(name: str, stock: bool = False) -> Path:
     """qemu-system-NAME with vpmu, or as Debian's source is."""
-    if stock or not (folder := os.environ.get(OVERRIDE)):
-        return build(stock) / f"qemu-system-{name}"
+    return (None if stock else users_own(name, OVERRIDE)) or build(stock) / f"qemu-system-{name}"
+
+
+def users_own(name: str, variable: str) -> Path | None:
+    """qemu-system-NAME from the folder that an environment variable names, if it is set."""
+    if not (folder := os.environ.get(variable)):
+        return None
     program = Path(folder).absolute() / f"qemu-system-{name}"
     if not program.is_file():
-        raise LabError(f"{OVERRIDE} names {folder}, which holds no {program.name}")
+        raise LabError(f"{variable} names {folder}, which holds no {program.name}")
     return program
 
 
 @functools.cache
 def build(stock: bool = False) -> Path:
-    """The build folder, inside its source tree, without its objects."""
-    inputs: list[str | Path] = [_source().parent.name, Path(__file__)]
-    if not stock:
-        for path in cache.files_under(REPO / "vpmu", PORT):
-            inputs += [str(path.relative_to(REPO)), path]
-    return cache.entry("qemu-stock" if stock else "qemu-vpmu", inputs,
-                       lambda out: _compile(out / "tree", stock)) / "tree/build"
+    if stock:
+        return patched("qemu-stock", HOSTS, [], lambda _: None)
+    return patched("qemu-vpmu", HOSTS, cache.files_under(REPO / "vpmu", PORT),
+                   lambda tree: run(PORT / "install", tree))
 
 
-def compile_commands() -> list[dict[str, str]]:
+def patched(kind: str, emulators: Sequence[str], files: Sequence[Path],
+            patch: Callable[[Path], object]) -> Path:
+    """The build folder, inside a source tree that `patch` changed with these files of ours.
+
+    It has no objects left.
+    """
+    def fill(out: Path) -> None:
+        run("cp", "-a", source(), out / "tree")
+        patch(out / "tree")
+        compile_tree(out / "tree", emulators)
+        for leftover in (out / "tree/build").rglob("*.[oa]"):
+            leftover.unlink()
+
+    inputs: list[str | Path] = [source().parent.name, Path(__file__)]
+    for path in files:
+        inputs += [str(path.relative_to(REPO)), path]
+    return cache.entry(kind, inputs, fill) / "tree/build"
+
+
+def compile_commands(folder: Path) -> list[dict[str, str]]:
     """compile_commands.json, with the paths that the tree has had since it entered the cache."""
-    text = (build() / "compile_commands.json").read_text()
+    text = (folder / "compile_commands.json").read_text()
     built_in = Path(json.loads(text)[0]["directory"]).parent
-    commands: list[dict[str, str]] = json.loads(text.replace(str(built_in), str(build().parent)))
+    commands: list[dict[str, str]] = json.loads(text.replace(str(built_in), str(folder.parent)))
     return commands
 
 
 def our_warnings(log: str) -> list[str]:
     """Those in vpmu's files. QEMU's own are not ours to keep clean."""
     within_tree = re.sub(r"^/.*?/scratch/tree/", "", log, flags=re.MULTILINE)
-    return re.findall(r"^\S*vpmu\S*: warning: .*", within_tree, re.MULTILINE)
+    return re.findall(r"^\S*(?:vpmu|/strict/)\S*: warning: .*", within_tree, re.MULTILINE)
 
 
-def _source() -> Path:
+def source() -> Path:
     def unpack(out: Path) -> None:
         apt.unpack_source("qemu", out / "tree", SOURCE_SUITE)
         shutil.rmtree(out / "tree/roms")  # The firmware comes from Debian's binary package.
@@ -78,21 +103,18 @@ def _meson() -> Path:
     return cache.entry("meson", [apt.BACKPORTS], unpack) / "root/usr/lib/python3/dist-packages"
 
 
-def _compile(tree: Path, stock: bool) -> None:
-    run("cp", "-a", _source(), tree)
-    if not stock:
-        run(PORT / "install", tree)
-    for name, machines in MACHINES.items():
-        (tree / f"configs/devices/{name}-softmmu/lab.mak").write_text(
-            "".join(f"CONFIG_{machine}=y\n" for machine in machines))
+def compile_tree(tree: Path, emulators: Sequence[str]) -> None:
+    """Build in the tree's folder `build`. A second call builds only what has changed."""
     folder = tree / "build"
-    folder.mkdir()
     env = {**ccache.environment(depend_mode=True), "CCACHE_BASEDIR": str(tree),
            "PYTHONPATH": str(_meson())}
-    run("../configure", *CONFIGURE, cwd=folder, env=env)
-    log = run("ninja", f"-j{JOBS}", *(f"qemu-system-{name}" for name in MACHINES), cwd=folder,
+    if not (folder / "build.ninja").exists():
+        for name, devices in DEVICES.items():
+            (tree / f"configs/devices/{name}-softmmu/lab.mak").write_text(
+                "".join(f"CONFIG_{device}=y\n" for device in devices))
+        folder.mkdir(exist_ok=True)
+        run("../configure", *CONFIGURE, cwd=folder, env=env)
+    log = run("ninja", f"-j{JOBS}", *(f"qemu-system-{name}" for name in emulators), cwd=folder,
               env=env)
     if warnings := our_warnings(log):
         raise LabError("vpmu's files drew warnings in QEMU's build:\n" + "\n".join(warnings))
-    for leftover in folder.rglob("*.[oa]"):
-        leftover.unlink()

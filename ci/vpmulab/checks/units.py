@@ -50,7 +50,7 @@ def _from_meson(folder: Path) -> Iterator[Unit]:
 
 def _from_qemu() -> Iterator[Unit]:
     """The glue, which was copied to vpmu/ in QEMU's tree."""
-    for entry in qemu.compile_commands():
+    for entry in qemu.compile_commands(qemu.build()):
         copy = Path(entry["file"])
         if copy.parent == Path("../vpmu"):
             yield _from_command([qemu.PORT / "glue" / copy.name], Path(entry["directory"]),
