@@ -25,6 +25,24 @@ TEST_F(Assign, ReachesXenBeforeTheDomainIsCreated) {
   EXPECT_EQ(guest("db").domain.state, XEN_VPMU_STATE_NONE);
 }
 
+TEST_F(Assign, ACpuThatIgnoresAbsentCountersGivesNoMoreThanItHas) {
+  ok({"assign", "web", "--counters", "7", "--physical", "3"});
+  xen_.features = XEN_VPMU_FEATURE_IGNORES_ABSENT;
+  const std::string reason = "this CPU ignores accesses to counters that it lacks";
+  const std::string refusal = "a guest can have 6, not 7; " + reason;
+  expect_error({"assign", "db", "--counters", "7"}, Status::kLimit, refusal);
+  expect_error({"assign", kXlUuid, "--counters", "7", "--physical", "3"}, Status::kLimit, refusal);
+  EXPECT_THAT(start("web").err, HasSubstr(refusal));
+  EXPECT_TRUE(xen_.table.empty());
+
+  EXPECT_THAT(ok({"info"}).out, HasSubstr("up to 6; " + reason));
+  EXPECT_EQ(json({"info"}).at("/max_counters"), "6");
+  EXPECT_THAT(json({"info"}).at("/counter_obstacle"), HasSubstr(reason));
+
+  start_assigned("web", {"--counters", "6"});
+  EXPECT_EQ(policy("web").physical, 3);
+}
+
 TEST_F(Assign, SurvivesAHostRestart) {
   start_assigned("web", {"--counters", "4"});
   stop("web");

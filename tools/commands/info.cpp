@@ -15,8 +15,10 @@ Report host_info(const Pmu& host) {
       {"CPUs:", fmt::format("{}, id {:#010x}", host.cpus, host.cpu_id)},
       {"PMU:", fmt::format("{}; guests see {}", host.hardware_version, host.guest_version)},
       {"Physical counters:", fmt::format("{} and the cycle counter, per CPU", host.counters)},
-      {"Guest counters:",
-       fmt::format("up to {} exact, or {} with --physical", host.counters, host.max_counters)},
+      {"Guest counters:", host.counter_obstacle
+                              ? fmt::format("up to {}; {}", host.counters, *host.counter_obstacle)
+                              : fmt::format("up to {} exact, or {} with --physical", host.counters,
+                                            host.max_counters)},
       {"Direct mode:",
        host.direct_obstacle ? "unavailable: " + *host.direct_obstacle : "available"},
       {"Events:", fmt::format("{} declared; numbers up to {}", host.events.implemented.size(),
@@ -33,6 +35,7 @@ Report host_info(const Pmu& host) {
                                    {"guest_pmu", host.guest_version},
                                    {"counters", host.counters},
                                    {"max_counters", host.max_counters},
+                                   {"counter_obstacle", host.counter_obstacle},
                                    {"max_event", host.events.last},
                                    {"max_filter_events", host.events.last + 1U},
                                    {"default_irq_rate", host.default_irq_rate},

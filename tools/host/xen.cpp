@@ -159,6 +159,11 @@ class Xen final : public Hypervisor, public SharedHost {
     host.cpus = info.nr_cpus;
     host.counters = info.counters;
     host.max_counters = XEN_VPMU_MAX_COUNTERS;
+    if ((info.features & XEN_VPMU_FEATURE_IGNORES_ABSENT) != 0) {
+      host.max_counters = info.counters;
+      host.counter_obstacle =
+          "this CPU ignores accesses to counters that it lacks, so more would read 0";
+    }
     host.default_irq_rate = info.default_irq_rate;
     host.max_irq_rate = XEN_VPMU_MAX_IRQ_RATE;
     host.events.last = info.max_event;

@@ -15,8 +15,9 @@ void check_counters(const Policy& policy, const Pmu& host) {
                 host.min_counters);
   }
   if (policy.counters > host.max_counters) {
-    throw Error(Status::kLimit, "too many counters: a guest can have {}, not {}", host.max_counters,
-                policy.counters);
+    throw Error(Status::kLimit, "too many counters: a guest can have {}, not {}{}",
+                host.max_counters, policy.counters,
+                host.counter_obstacle ? "; " + *host.counter_obstacle : "");
   }
   if (!policy.physical && policy.counters > host.counters) {
     throw Error(Status::kLimit,

@@ -51,7 +51,8 @@ struct Pmu {
   uint32_t default_irq_rate = 0;
   uint32_t max_irq_rate = 0;
   EventSupport events;
-  std::optional<std::string> direct_obstacle;  // Why there is no direct mode, unless there is.
+  std::optional<std::string> counter_obstacle;  // Why a guest can't have more than `counters`.
+  std::optional<std::string> direct_obstacle;   // Why there is no direct mode, unless there is.
 };
 
 // Throws the reason if the PMU can't carry the policy out.

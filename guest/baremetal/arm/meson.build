@@ -3,6 +3,7 @@ subdir(target)
 
 sources = files(
   'checks/access.cpp',
+  'checks/assignable.cpp',
   'checks/chain.cpp',
   'checks/counting.cpp',
   'checks/cpus.cpp',

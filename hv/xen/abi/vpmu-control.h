@@ -101,6 +101,12 @@ struct xen_vpmu_info {
 
 /* Direct mode: every CPU has FEAT_FGT, and a PMU from PMUv3p5 to PMUv3p8. */
 #define XEN_VPMU_FEATURE_DIRECT (1U << 0)
+/*
+ * The CPU lets an access to a counter that it lacks pass without an exception,
+ * so Xen can't serve it.  A policy with more counters than the CPU has is then
+ * refused with -ERANGE.
+ */
+#define XEN_VPMU_FEATURE_IGNORES_ABSENT (1U << 1)
 
 /*
  * In direct mode a guest reaches its counters without a trap, and holds the

@@ -18,6 +18,7 @@ obj-y += usage.o
 obj-y += vcpu.o
 obj-y += watch.o
 obj-$(CONFIG_ARM_64) += arm64/absent.o
+obj-$(CONFIG_ARM_64) += arm64/absent-probe.o
 obj-$(CONFIG_ARM_64) += arm64/direct.o
 obj-$(CONFIG_ARM_64) += arm64/exception.o
 obj-$(CONFIG_ARM_64) += arm64/sysreg.o

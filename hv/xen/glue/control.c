@@ -53,6 +53,8 @@ static void get_info(struct xen_vpmu_info *info)
 
     if ( vpmu_check_direct(&least) == VPMU_OK )
         info->features |= XEN_VPMU_FEATURE_DIRECT;
+    if ( vpmu_ignores_absent )
+        info->features |= XEN_VPMU_FEATURE_IGNORES_ABSENT;
 }
 
 static void get_counter_stats(struct vpmu_vcpu *state, unsigned int counter,

@@ -16,6 +16,7 @@
 const struct vpmu_arm_host *__read_mostly vpmu_host;
 const char *__read_mostly vpmu_absence;
 uint64_t __read_mostly vpmu_cycles_hz;
+bool __read_mostly vpmu_ignores_absent;
 
 DEFINE_PER_CPU_READ_MOSTLY(struct vpmu_cpu *, vpmu_cpu);
 static DEFINE_PER_CPU_READ_MOSTLY(void *, cpu_storage);
@@ -211,6 +212,7 @@ static int __init vpmu_init(void)
     }
 
     vpmu_irq_claim_nodes();
+    vpmu_ignores_absent = !vpmu_absent_undefined(boot_pmu.counters);
     vpmu_cycles_hz = measure_cycles_hz();
     vpmu_sampler_init();
     vpmu_usage_init();
@@ -221,6 +223,10 @@ static int __init vpmu_init(void)
     else
         printk("vPMU: %u event counters, PMUVer %u, shown as %u\n",
                boot_pmu.counters, core.pmu_version, boot_pmu.guest_version);
+
+    if ( vpmu_ignores_absent )
+        printk("vPMU: no guest can have more, since the CPU ignores accesses "
+               "to counters that it lacks\n");
 
     return 0;
 }

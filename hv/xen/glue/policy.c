@@ -61,6 +61,9 @@ static int import_policy(struct vpmu_policy *to, struct vpmu_filter **filter,
     if ( rc )
         return rc;
 
+    if ( vpmu_ignores_absent && to->counters > vpmu_host->counters )
+        return -ERANGE;
+
     if ( !*filter )
     {
         *filter = &scratch_filter;

@@ -57,6 +57,8 @@ void vpmu_grace_cut_short(struct vcpu *v);
 extern const struct vpmu_arm_host *vpmu_host;
 extern const char *vpmu_absence;
 extern uint64_t vpmu_cycles_hz;
+/* See XEN_VPMU_FEATURE_IGNORES_ABSENT. */
+extern bool vpmu_ignores_absent;
 
 /* Whether a domain can run in direct mode with @policy on this host. */
 enum vpmu_status vpmu_check_direct(const struct vpmu_policy *policy);
@@ -133,6 +135,11 @@ void vpmu_absent_follow_vector(struct vcpu *v);
 void vpmu_absent_load(const struct vcpu_vpmu *vpmu);
 void vpmu_absent_unload(void);
 
+/* arm64/absent-probe.S */
+
+/* Whether every direct access to a counter from @counters on is UNDEFINED. */
+bool vpmu_absent_undefined(unsigned int counters);
+
 /* arm64/direct.c */
 
 bool vpmu_direct_supported(void);
@@ -154,6 +161,7 @@ void vpmu_forward_exception(struct cpu_user_regs *regs, union hsr hsr);
 /* PMUv2 reaches its counters through PMSELR alone, which always traps. */
 static inline void vpmu_absent_load(const struct vcpu_vpmu *vpmu) {}
 static inline void vpmu_absent_unload(void) {}
+#define vpmu_absent_undefined(counters) true
 
 #define vpmu_direct_supported() false
 static inline void vpmu_direct_enter(const struct vcpu *v) {}

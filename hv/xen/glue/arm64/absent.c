@@ -3,11 +3,11 @@
  * A guest's direct accesses to counters that the CPU lacks.
  *
  * PMEVCNTR<n>_EL0 and PMEVTYPER<n>_EL0 beyond the physical number do not trap:
- * they are UNDEFINED, in the guest.  So for a vCPU that has been given more
- * counters than the CPU has, and for no other, a hardware breakpoint sits on
- * its kernel's synchronous vector.  If such an access has caused the exception,
- * Xen carries it out and returns past it.  For any other, it steps over the
- * breakpoint.
+ * they are UNDEFINED, in the guest, on a CPU that passes absent-probe.S.  So
+ * for a vCPU that has been given more counters than the CPU has, and for no
+ * other, a hardware breakpoint sits on its kernel's synchronous vector.  If
+ * such an access has caused the exception, Xen carries it out and returns past
+ * it.  For any other, it steps over the breakpoint.
  *
  * Xen hides the debug registers from guests, so they are free.  The price of
  * routing debug exceptions to EL2 is that BRK and BKPT come here as well.
