@@ -5,7 +5,9 @@ project('vpmu-baremetal', 'cpp',
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['cpp_std=c++20', 'cpp_eh=none', 'cpp_rtti=false', 'warning_level=2',
-                    'werror=true', 'buildtype=debugoptimized'])
+                    'werror=true', 'buildtype=debugoptimized',
+                    # Nearly all of the compiler's and clang-tidy's time goes on standard headers.
+                    'unity=on', 'unity_size=100'])
 
 add_project_arguments('-ffreestanding', '-fno-stack-protector', '-fno-threadsafe-statics',
                       '-fno-asynchronous-unwind-tables', '-fno-unwind-tables',
@@ -15,9 +17,6 @@ add_project_link_arguments('-nostdlib', '-Wl,--build-id=none,--no-warn-rwx-segme
 
 harness = files('harness/check.cpp', 'harness/libc.cpp', 'harness/print.cpp',
                 'harness/selftest.cpp', 'harness/words.cpp')
-
-# Nearly all of the compiler's and clang-tidy's time goes on the standard headers.
-one_unit = ['unity=on', 'unity_size=100']
 
 # The architecture's folder puts in `images` the ELF files that boot in raw form, by that form's name.
 target = meson.get_external_property('target')

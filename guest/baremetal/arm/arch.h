@@ -106,7 +106,8 @@ void gicv3_enable_cpu_interface();
 uint32_t cpu_affinity();
 
 enum class Conduit { kHvc, kSmc };
-long firmware_call(Conduit conduit, uint32_t function, uintptr_t a, uintptr_t b, uintptr_t c);
+[[gnu::noipa]] long firmware_call(Conduit conduit, uint32_t function, uintptr_t a, uintptr_t b,
+                                  uintptr_t c);
 long xen_hypercall(unsigned number, uintptr_t a, uintptr_t b, uintptr_t c);
 
 // Where a second CPU starts, with the function to run as its argument.

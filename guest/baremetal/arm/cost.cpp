@@ -6,7 +6,7 @@
 #include "pmu.h"
 #include "timing.h"
 
-namespace guest {
+namespace guest::cost_checks {
 namespace {
 
 constexpr unsigned kSamples = 1000;
@@ -23,6 +23,7 @@ void stop_and_start() {
 
 // Shows that the clock ticks once an instruction, and what any trip to the hypervisor costs.
 void references() {
+  only_measures();
   measure("ten_instructions", [] { asm volatile(".rept 10; nop; .endr"); });
   measure("null_hypercall", [] { psci::version(); });
 }
@@ -121,6 +122,7 @@ void latency() {
 }
 
 void count_error() {
+  only_measures();
   pmu::program(0, event::kInstructions);
   const uint64_t run =
       arch::counted_spin(Level::kKernel, UINT64_MAX, kBusyLoopInstructions).instructions;
@@ -137,4 +139,4 @@ constexpr Check kChecks[] = {
 
 const Group kCost{"cost", kChecks};
 
-}  // namespace guest
+}  // namespace guest::cost_checks

@@ -3,7 +3,7 @@
 #include "pmu.h"
 #include "timing.h"
 
-namespace guest {
+namespace guest::hold_checks {
 namespace {
 
 uint64_t held;
@@ -44,4 +44,4 @@ constexpr Check kHeldChecks[] = {{"only_those_ran", only_those_ran}};
 const Group kHold{"hold", kHoldChecks};
 const Group kHeld{"held", kHeldChecks, Start::kUntouched};
 
-}  // namespace guest
+}  // namespace guest::hold_checks

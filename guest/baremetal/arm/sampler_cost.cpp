@@ -7,7 +7,7 @@
 #include "timing.h"
 #include "xen_control.h"
 
-namespace guest {
+namespace guest::sampler_cost_checks {
 namespace {
 
 constexpr unsigned kFrequency = 10'000;
@@ -58,4 +58,4 @@ constexpr Check kChecks[] = {{"counter", by_counter}, {"timer", by_timer, 1}};
 
 const Group kSamplerCost{"sampler_cost", kChecks};
 
-}  // namespace guest
+}  // namespace guest::sampler_cost_checks

@@ -7,7 +7,7 @@
 #include "trapping.h"
 #include "xen_control.h"
 
-namespace guest {
+namespace guest::xen_cost_checks {
 namespace {
 
 // From Xen's public headers.
@@ -43,6 +43,7 @@ void world_switch() {
 }
 
 void traps() {
+  only_measures();
   measure("firmware_call", [] { psci::version(); });
   measure("hypercall", [] { arch::xen_hypercall(kXenVersion, 0, 0, 0); });
   measure("id_register", [] { arch::read_id_register(); });
@@ -68,4 +69,4 @@ constexpr Check kTrapChecks[] = {{"traps", traps}, {"timer", timer_interrupt}};
 const Group kSwitchCost{"switch_cost", kSwitchChecks, Start::kAnyMachine};
 const Group kTrapCost{"trap_cost", kTrapChecks, Start::kAnyMachine};
 
-}  // namespace guest
+}  // namespace guest::xen_cost_checks

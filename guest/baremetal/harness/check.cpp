@@ -17,6 +17,7 @@ struct Tally {
   uint64_t comparisons;
   uint64_t mismatches;
   uint64_t reports;
+  bool only_measures;
   Mismatch first;
 } tally;
 
@@ -32,10 +33,12 @@ void run_check(const Group& group, const Check& check) {
           " times=", tally.mismatches);
   } else if (tally.comparisons != 0) {
     print("check ", group.name, ".", check.name, " pass compared=", tally.comparisons);
-  } else if (tally.reports == 0) {
+  } else if (!tally.only_measures || tally.reports == 0) {
     print("check ", group.name, ".", check.name, " fail compared=0");
   }
 }
+
+void only_measures() { tally.only_measures = true; }
 
 void set_case(uint64_t id) { tally.case_id = id; }
 

@@ -10,7 +10,7 @@
 
 namespace guest {
 
-// It fails unless it compares something, or reports a figure for the host to judge.
+// It fails if it compares nothing, unless it calls only_measures() and reports a figure.
 struct Check {
   std::string_view name;
   void (*run)();
@@ -67,6 +67,9 @@ inline void expect(uint64_t got, uint64_t want, int line = __builtin_LINE()) {
 // Prints a figure for the host to judge.
 void report(std::string_view name, uint64_t value);
 void report(std::string_view name, unsigned suffix, uint64_t value);
+
+// Says that the running check has nothing to compare, since the host judges all of its figures.
+void only_measures();
 
 // For an architecture's main file. It calls the first once, before the others.
 void learn_words();

@@ -16,12 +16,16 @@ static void mismatches() {
   }
 }
 
-static void only_reports() { report("largest", UINT64_MAX); }
+static void measures() {
+  only_measures();
+  report("largest", UINT64_MAX);
+}
 
-constexpr Check kChecks[] = {{"matches", matches},
-                             {"compares_nothing", compares_nothing},
-                             {"mismatches", mismatches},
-                             {"only_reports", only_reports}};
+static void only_reports() { report("smallest", 0); }
+
+constexpr Check kChecks[] = {{"matches", matches},           {"compares_nothing", compares_nothing},
+                             {"mismatches", mismatches},     {"measures", measures},
+                             {"only_reports", only_reports}, {"measures_nothing", only_measures}};
 const Group kSelftest{"selftest", kChecks, Start::kAnyMachine};
 
 }  // namespace guest::selftest_checks

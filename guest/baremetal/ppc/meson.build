@@ -18,7 +18,7 @@ common = static_library('common', harness,
   'checks/registers.cpp', 'checks/time_base.cpp', 'drivers/hwpmc.cpp', 'drivers/perfmon.cpp',
   'cpu.cpp', 'main.cpp', 'model.cpp', 'pmu.cpp', 'second_cpu.cpp', 'witness.cpp',
   cpp_args: args, pic: false, build_by_default: false,
-  override_options: one_unit + ['optimization=1'])
+  override_options: ['optimization=1'])
 
 images = {}
 foreach board : boards

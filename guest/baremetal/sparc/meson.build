@@ -10,4 +10,4 @@ images = {
     'checks/access.cpp', 'checks/counting.cpp', 'checks/hostile.cpp', 'checks/oprofile.cpp',
     'checks/overflow.cpp', 'checks/services.cpp', 'cpu.cpp', 'entry.S', 'main.cpp',
     cpp_args: args, link_args: [link_args, '-T', meson.current_source_dir() / 'image.ld', '-lgcc'],
-    link_depends: 'image.ld', override_options: one_unit, install: true)}
+    link_depends: 'image.ld', install: true)}

@@ -35,10 +35,11 @@ def obey(target, words):
 def test_a_check_fails_if_it_mismatches_or_compares_nothing(target):
     report = obey(target, "selftest")
     assert report.passed == {"selftest.matches"}
-    assert report.failed.pop("selftest.compares_nothing") == "compared=0"
+    for name in ("compares_nothing", "only_reports", "measures_nothing"):
+        assert report.failed.pop(f"selftest.{name}") == "compared=0"
     assert re.fullmatch(r"got=0x100000005 want=0x5 case=0x1 line=\d+ times=2",
                         report.failed.pop("selftest.mismatches"))
-    assert (report.failed, report.values) == ({}, {"largest": 2**64 - 1})
+    assert (report.failed, report.values) == ({}, {"largest": 2**64 - 1, "smallest": 0})
 
 
 @each_target

@@ -7,7 +7,7 @@
 #include "frame.h"
 #include "pmu.h"
 
-namespace guest::arch {
+namespace guest::arch::encodings_checks {
 namespace {
 
 constexpr unsigned kPc = 15;
@@ -81,4 +81,4 @@ constexpr Check kChecks[] = {{"kernel", sweep<Level::kKernel>}, {"user", sweep<L
 
 const Group kEncodings{"encodings", kChecks};
 
-}  // namespace guest::arch
+}  // namespace guest::arch::encodings_checks

@@ -6,7 +6,7 @@
 #include "checks/refusal.h"
 #include "frame.h"
 
-namespace guest::arch {
+namespace guest::arch::handler_checks {
 
 extern "C" const char telling_vectors_a32[], telling_vectors_t32[];
 
@@ -87,4 +87,4 @@ constexpr Check kChecks[] = {{"starts_alike", starts_alike}};
 
 const Group kHandler{"handler", kChecks};
 
-}  // namespace guest::arch
+}  // namespace guest::arch::handler_checks

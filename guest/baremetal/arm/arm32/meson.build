@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-arch_sources = files('entry.S', 'exceptions.S', 'spin.S', 'arch.cpp', 'encodings.cpp',
-                     'handler.cpp', 'operands.cpp', 'probe.cpp', 'tprof.cpp')
+arch_assembly = files('entry.S', 'exceptions.S', 'spin.S')
+arch_machine = files('arch.cpp', 'probe.cpp')
+arch_checks = files('encodings.cpp', 'handler.cpp', 'operands.cpp', 'tprof.cpp')
 
 # The MMU stays off, so all memory is Strongly-ordered and must be accessed aligned.
 arch_args = ['-marm', '-mcpu=cortex-a15', '-mno-unaligned-access']

@@ -6,7 +6,7 @@
 #include "frame.h"
 #include "pmu.h"
 
-namespace guest::arch {
+namespace guest::arch::operands_checks {
 namespace {
 
 using a32::kSupervisorCall;
@@ -182,4 +182,4 @@ constexpr Check kChecks[] = {
 
 const Group kOperands{"operands", kChecks};
 
-}  // namespace guest::arch
+}  // namespace guest::arch::operands_checks

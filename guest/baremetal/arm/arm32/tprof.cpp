@@ -5,7 +5,7 @@
 #include "platform/gic.h"
 #include "pmu.h"
 
-namespace guest::arch {
+namespace guest::arch::tprof_checks {
 namespace {
 
 constexpr unsigned kCounter = 1;
@@ -139,4 +139,4 @@ constexpr Check kChecks[] = {
 
 const Group kTprof{"tprof", kChecks};
 
-}  // namespace guest::arch
+}  // namespace guest::arch::tprof_checks

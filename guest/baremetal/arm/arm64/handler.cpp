@@ -5,7 +5,7 @@
 #include "checks/refusal.h"
 #include "frame.h"
 
-namespace guest::arch {
+namespace guest::arch::handler_checks {
 
 extern "C" const char telling_vectors[];
 
@@ -108,4 +108,4 @@ constexpr Check kChecks[] = {{"starts_alike", starts_alike}, {"flags_are_kept", 
 
 const Group kHandler{"handler", kChecks};
 
-}  // namespace guest::arch
+}  // namespace guest::arch::handler_checks

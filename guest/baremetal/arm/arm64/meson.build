@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-arch_sources = files('entry.S', 'exceptions.S', 'spin.S', 'arch.cpp', 'handler.cpp',
-                     'operands.cpp', 'probe.cpp')
+arch_assembly = files('entry.S', 'exceptions.S', 'spin.S')
+arch_machine = files('arch.cpp', 'probe.cpp')
+arch_checks = files('handler.cpp', 'operands.cpp')
 
 # The MMU stays off, so all memory is Device memory and must be accessed aligned.
 arch_args = ['-mgeneral-regs-only', '-mstrict-align']

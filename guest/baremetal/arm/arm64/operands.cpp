@@ -6,7 +6,7 @@
 #include "frame.h"
 #include "pmu.h"
 
-namespace guest::arch {
+namespace guest::arch::operands_checks {
 namespace {
 
 constexpr unsigned kZeroRegister = 31;
@@ -184,4 +184,4 @@ constexpr Check kChecks[] = {
 
 const Group kOperands{"operands", kChecks};
 
-}  // namespace guest::arch
+}  // namespace guest::arch::operands_checks

@@ -6,7 +6,7 @@
 #include "checks/state.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::access_checks {
 namespace {
 
 using arch::Access;
@@ -217,4 +217,4 @@ constexpr Check kChecks[] = {
 
 const Group kAccess{"access", kChecks};
 
-}  // namespace guest
+}  // namespace guest::access_checks

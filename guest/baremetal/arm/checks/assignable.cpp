@@ -3,7 +3,7 @@
 #include "check.h"
 #include "xen_control.h"
 
-namespace guest {
+namespace guest::assignable_checks {
 namespace {
 
 constexpr long kOutOfRange = -34;
@@ -31,4 +31,4 @@ constexpr Check kChecks[] = {{"most_counters", most_counters}};
 const Group kAssignable{"assignable", kChecks, Start::kAnyMachine};
 
 }  // namespace
-}  // namespace guest
+}  // namespace guest::assignable_checks

@@ -4,7 +4,7 @@
 #include "listener.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::chain_checks {
 namespace {
 
 constexpr Reg kLow = pmevcntr(0);
@@ -141,4 +141,4 @@ constexpr Check kChecks[] = {
 
 const Group kChain{"chain", kChecks};
 
-}  // namespace guest
+}  // namespace guest::chain_checks

@@ -4,7 +4,7 @@
 #include "listener.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::counting_checks {
 namespace {
 
 constexpr Reg kCounter = pmevcntr(0);
@@ -266,4 +266,4 @@ constexpr Check kChecks[] = {
 
 const Group kCounting{"counting", kChecks};
 
-}  // namespace guest
+}  // namespace guest::counting_checks

@@ -7,7 +7,7 @@
 #include "platform/psci.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::cpus_checks {
 namespace {
 
 // Goes off with every counter running and the interrupt pending.
@@ -91,4 +91,4 @@ constexpr Check kChecks[] = {
 
 const Group kCpus{"cpus", kChecks};
 
-}  // namespace guest
+}  // namespace guest::cpus_checks

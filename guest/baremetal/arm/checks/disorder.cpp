@@ -8,7 +8,7 @@
 #include "pmu.h"
 #include "xen_control.h"
 
-namespace guest {
+namespace guest::disorder_checks {
 namespace {
 
 // Enough of them to crowd the PMU's interrupt out of the list registers.
@@ -101,4 +101,4 @@ constexpr Check kChecks[] = {
 
 const Group kDisorder{"disorder", kChecks};
 
-}  // namespace guest
+}  // namespace guest::disorder_checks

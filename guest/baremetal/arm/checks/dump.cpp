@@ -4,7 +4,7 @@
 #include "platform/gic.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::dump_checks {
 namespace {
 
 // A read, a write of all ones, and another read. Named access.LEVEL.REGISTER.STEP.RESULT;
@@ -22,6 +22,7 @@ void dump_register(Level level, Reg reg) {
 }
 
 void everything() {
+  only_measures();
   report("interrupt", gic::pmu_interrupt());
   arch::report_id_registers();
   // The kernel goes first, and so tries to give user level every permission.
@@ -38,4 +39,4 @@ constexpr Check kChecks[] = {{"everything", everything}};
 
 const Group kDump{"dump", kChecks, Start::kAnyMachine};
 
-}  // namespace guest
+}  // namespace guest::dump_checks

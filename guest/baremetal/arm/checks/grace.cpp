@@ -10,7 +10,7 @@
 #include "pmu.h"
 #include "xen_control.h"
 
-namespace guest {
+namespace guest::grace_checks {
 namespace {
 
 constexpr uint64_t kMillion = 1'000'000;
@@ -106,6 +106,11 @@ void compete(std::string_view share, uint64_t steps) {
   report(share, turns.away * kMillion / (turns.latest - turns.start));
 }
 
+void plain() {
+  only_measures();
+  compete("plain_share_ppm", 0);
+}
+
 // The neighbour that a grace keeps waiting. Without one, it wakes within a few microseconds.
 void waker() {
   const uint64_t nap = ticks(300);
@@ -152,7 +157,7 @@ void hog() {
 
 constexpr Check kChecks[] = {
     {"honest", honest},
-    {"plain", [] { compete("plain_share_ppm", 0); }},
+    {"plain", plain},
     {"endless", [] { compete("endless_share_ppm", UINT64_MAX); }},
     {"repeated", [] { compete("repeated_share_ppm", 9); }},
 };
@@ -163,4 +168,4 @@ constexpr Check kRivalChecks[] = {{"hog", hog}, {"waker", waker}, {"reader", rea
 const Group kGrace{"grace", kChecks};
 const Group kRival{"rival", kRivalChecks, Start::kAnyMachine};
 
-}  // namespace guest
+}  // namespace guest::grace_checks

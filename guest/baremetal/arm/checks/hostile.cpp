@@ -9,7 +9,7 @@
 #include "platform/gic.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::hostile_checks {
 namespace {
 
 using arch::Access;
@@ -186,4 +186,4 @@ constexpr Check kChecks[] = {{"hammer", hammer}};
 
 const Group kHostile{"hostile", kChecks};
 
-}  // namespace guest
+}  // namespace guest::hostile_checks

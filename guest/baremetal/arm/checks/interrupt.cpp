@@ -5,7 +5,7 @@
 #include "platform/gic.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::interrupt_checks {
 namespace {
 
 using listener::raise_line;
@@ -243,4 +243,4 @@ constexpr Check kChecks[] = {
 
 const Group kInterrupt{"interrupt", kChecks};
 
-}  // namespace guest
+}  // namespace guest::interrupt_checks

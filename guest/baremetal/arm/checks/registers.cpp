@@ -4,7 +4,7 @@
 #include "platform/gic.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::registers_checks {
 namespace {
 
 using arch::Result;
@@ -206,6 +206,7 @@ constexpr Check kChecks[] = {
 
 // What only the host can judge, since it knows the machine and the assignment.
 void describe() {
+  only_measures();
   report("counters", pmu::counters());
   report("version", pmu::features().pmu_version);
   report("el3", pmu::features().el3);
@@ -227,4 +228,4 @@ constexpr Check kDescription[] = {{"describe", describe}};
 const Group kRegisters{"registers", kChecks};
 const Group kIdentity{"identity", kDescription, Start::kUntouched};
 
-}  // namespace guest
+}  // namespace guest::registers_checks

@@ -4,7 +4,7 @@
 #include "listener.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::steady_checks {
 namespace {
 
 constexpr unsigned kRoundsPerSecond = 50;
@@ -40,4 +40,4 @@ constexpr Check kChecks[] = {{"counts_until_it_cannot", counts_until_it_cannot, 
 
 const Group kSteady{"steady", kChecks};
 
-}  // namespace guest
+}  // namespace guest::steady_checks

@@ -7,7 +7,7 @@
 #include "listener.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::switching_checks {
 namespace {
 
 // With no switch in this many instructions, the other guest has gone.
@@ -140,6 +140,7 @@ void neighbour() {
 }
 
 void busy() {
+  only_measures();
   uint64_t switches = 0;
   while (arch::spin(1, kPatience).switches != 0) {
     ++switches;
@@ -168,4 +169,4 @@ const Group kSwitching{"switching", kChecks};
 const Group kNeighbour{"neighbour", kNeighbourChecks};
 const Group kBusy{"busy", kBusyChecks, Start::kAnyMachine};
 
-}  // namespace guest
+}  // namespace guest::switching_checks

@@ -5,7 +5,7 @@
 #include "listener.h"
 #include "pmu.h"
 
-namespace guest {
+namespace guest::witness_checks {
 namespace {
 
 // With no switch in this many instructions, the other guest has gone.
@@ -104,4 +104,4 @@ constexpr Check kChecks[] = {{"counts_exactly", counts_exactly}};
 
 const Group kWitness{"witness", kChecks};
 
-}  // namespace guest
+}  // namespace guest::witness_checks

@@ -6,7 +6,7 @@
 #include "pmu.h"
 #include "xen_control.h"
 
-namespace guest {
+namespace guest::xen_checks {
 namespace {
 
 void control_is_refused() {
@@ -67,4 +67,4 @@ constexpr Check kChecks[] = {
 
 const Group kXen{"xen", kChecks};
 
-}  // namespace guest
+}  // namespace guest::xen_checks

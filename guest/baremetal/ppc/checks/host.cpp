@@ -8,6 +8,7 @@ namespace guest::host_checks {
 constexpr unsigned kWorkTurns = 400000, kSamplePeriod = 100000;
 
 static void show() {
+  only_measures();
   for (const unsigned n : each_counter()) {
     report("counter", n, pmc(n));
   }

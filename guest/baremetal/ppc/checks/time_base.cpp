@@ -53,6 +53,6 @@ constexpr Check kChecks[] = {{"transitions", transitions, ~kE500v1},
                              {"transitions_obey_the_filter", transitions_obey_the_filter, ~kE500v1},
                              {"interrupt", interrupt, ~kE500v1}};
 
-const Group kTime_Base{"time_base", kChecks};
+const Group kTimeBase{"time_base", kChecks};
 
 }  // namespace guest::time_base_checks
