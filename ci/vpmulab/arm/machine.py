@@ -11,6 +11,17 @@ from ..base.arch import ARM32, ARM64, Arch
 
 
 @dataclass(frozen=True)
+class Strict:
+    """The strict emulator's options: see docs/strict-emulator.md. Each is a property of QEMU's."""
+
+    seed: int = 0
+    skid: int = 0  # The most instructions by which the interrupt follows an overflow.
+    random_reset: bool = False
+    late_events: int = 0  # The most that land on each counter, after an entry to the hypervisor.
+    ignores_absent: bool = False
+
+
+@dataclass(frozen=True)
 class Machine:
     """QEMU's Arm virt board."""
 
@@ -26,6 +37,7 @@ class Machine:
     edit_tree: Callable[[libfdt.Fdt], None] | None = None
     qemu_arguments: Sequence[str] = ()
     arch: Arch = ARM64
+    strict: Strict | None = None  # Runs on the strict emulator, and not on Debian's QEMU.
 
     @property
     def counters(self) -> int:

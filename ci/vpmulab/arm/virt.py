@@ -6,10 +6,12 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from ..base.arch import ARM32
 from ..base.host import LabError, run, tail
+from ..builds import strict
 from ..emulation import process
 from ..emulation.arguments import icount, join_initrd
 from ..emulation.console import Console
@@ -70,18 +72,29 @@ def _start(system: System, machine: Machine,
             yield qemu
 
 
+def _emulator(machine: Machine) -> list[str]:
+    if not machine.strict:
+        return [f"qemu-system-{machine.arch.family}"]
+    command = [str(strict.binary())]
+    for name, value in asdict(machine.strict).items():
+        command += ["-global", f"strict.{name.replace('_', '-')}={str(value).lower()}"]
+    return command
+
+
 def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
     def switch(on: bool) -> str:
         return "on" if on else "off"
 
     on_xen = isinstance(system, Xen)
+    is_max32 = machine.strict and machine.arch is ARM32 and machine.cpu == "max"
     memory = sum(domain.memory_mib for domain in domains(system).values())
     command = [
-        f"qemu-system-{machine.arch.family}", "-nodefaults", "-display", "none", "-nic", "none",
+        *_emulator(machine), "-nodefaults", "-display", "none", "-nic", "none",
         "-no-reboot",
         "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen or machine.el2)},"
               f"secure={switch(machine.el3)},dtb-randomness=off",
-        "-cpu", f"{machine.cpu},cntfrq=1000000000,pmu={switch(machine.pmu)}",
+        "-cpu", f"{'max32' if is_max32 else machine.cpu},cntfrq=1000000000,"
+                f"pmu={switch(machine.pmu)}",
         "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]
     if machine.arch is ARM32:
         command += ["-M", "highmem=off"]  # Or dom0 hangs.

@@ -30,10 +30,19 @@ XEN = [
     "libc6-dev-armhf-cross",
 ]
 
+# To build QEMU, besides.
+QEMU = [
+    "bzip2",
+    "libfdt-dev",
+    "libglib2.0-dev",
+    "python3-venv",
+    "zlib1g-dev",
+]
+
 # For the targets that QEMU hosts, besides.
 BOARDS = [
+    *QEMU,
     "bc",
-    "bzip2",
     "g++-powerpc-linux-gnu",
     "gcc-powerpc64-linux-gnu",
     "gcc-powerpc64le-linux-gnu",
@@ -41,10 +50,6 @@ BOARDS = [
     "libc6-dev-powerpc-cross",
     "libc6-dev-ppc64el-cross",
     "libc6-dev-sparc64-cross",
-    "libfdt-dev",
-    "libglib2.0-dev",
-    "python3-venv",
-    "zlib1g-dev",
 ]
 
 # For ci/test and ci/lint, besides.
@@ -95,7 +100,8 @@ CHECKS = [
 # Unpacked into the cache by the tests that run them: installing one would start its service.
 UNPACKED = ["prometheus"]
 
-GROUPS = {"lab": LAB, "xen": XEN, "boards": BOARDS, "checks": LAB + XEN + BOARDS + CHECKS}
+GROUPS = {"lab": LAB, "xen": XEN, "qemu": QEMU, "boards": BOARDS,
+          "checks": LAB + XEN + BOARDS + CHECKS}
 
 # From the backports suite, each with the oldest version that will do.
 ARM_EMULATOR = {"qemu-system-arm": "1:10"}

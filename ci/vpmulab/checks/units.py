@@ -11,7 +11,7 @@ from pathlib import Path
 from ..arm import toolstack
 from ..base.arch import ARCHES, ARM32, ARM64, Arch
 from ..base.host import BUILD, REPO, run
-from ..builds import bench_tools, qemu, rootfs, smp_tools, sysroot, xen
+from ..builds import bench_tools, qemu, rootfs, smp_tools, strict, sysroot, xen
 from ..endurance import soak
 from ..guests.baremetal import build as baremetal
 from . import fuzzers, native
@@ -48,12 +48,11 @@ def _from_meson(folder: Path) -> Iterator[Unit]:
                             entry["command"], entry["file"])
 
 
-def _from_qemu() -> Iterator[Unit]:
-    """The glue, which was copied to vpmu/ in QEMU's tree."""
-    for entry in qemu.compile_commands(qemu.build()):
+def _from_qemu(build: Path, sources: Path, copied_to: str) -> Iterator[Unit]:
+    for entry in qemu.compile_commands(build):
         copy = Path(entry["file"])
-        if copy.parent == Path("../vpmu"):
-            yield _from_command([qemu.PORT / "glue" / copy.name], Path(entry["directory"]),
+        if copy.parent == Path("..", copied_to):
+            yield _from_command([sources / copy.name], Path(entry["directory"]),
                                 entry["command"], entry["file"])
 
 
@@ -108,5 +107,6 @@ def find() -> dict[Path, Unit]:
     """A file that is built in both widths counts as 64-bit."""
     native.configure()
     units = [*_from_meson(native.FOLDER), *_baremetal(), *_from_xen(ARM32), *_from_xen(ARM64),
-             *_guests(), *_from_qemu(), *_fuzzers()]
+             *_guests(), *_from_qemu(qemu.build(), qemu.PORT / "glue", "vpmu"),
+             *_from_qemu(strict.build(), strict.FILES / "src", strict.IN_TREE), *_fuzzers()]
     return {source: unit for unit in units for source in unit.sources}

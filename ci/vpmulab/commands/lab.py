@@ -4,13 +4,14 @@
 import argparse
 import re
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from .. import targets
 from ..arm import toolstack, virt
-from ..arm.machine import Machine, System, Xen
-from ..base import host
+from ..arm.machine import Machine, Strict, System, Xen
+from ..base import host, setup
 from ..boards import boot
 from ..boards.board import Board
 from ..builds import xen
@@ -34,6 +35,31 @@ def _folder(text: str) -> Path:
     return Path(text)
 
 
+def _strict_defaults() -> dict[str, object]:
+    return {name.replace("_", "-"): value for name, value in asdict(Strict()).items()}
+
+
+def strict_options(text: str) -> Strict:
+    """Reads `seed=3,random-reset`. The emulator checks the ranges."""
+    defaults = _strict_defaults()
+    chosen: dict[str, Any] = {}
+    for word in text.split(","):
+        name, has_value, value = (part.strip() for part in word.partition("="))
+        name = name.replace("_", "-")
+        if name not in defaults:
+            raise argparse.ArgumentTypeError(
+                f"unknown option {name!r}; choose from: {', '.join(defaults)}")
+        kind = type(defaults[name])
+        if kind is bool and has_value:
+            raise argparse.ArgumentTypeError(f"{name} takes no value")
+        if kind is int and not value.isdecimal():
+            raise argparse.ArgumentTypeError(f"{name} takes a whole number, as in {name}=3")
+        if kind is str and not value:
+            raise argparse.ArgumentTypeError(f"{name} takes a value")
+        chosen[name.replace("-", "_")] = kind is bool or (int(value) if kind is int else value)
+    return Strict(**chosen)
+
+
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="ci/lab", description=__doc__, allow_abbrev=False,
                                      usage="%(prog)s TARGET [OPTION...] [-- COMMAND...]")
@@ -49,6 +75,9 @@ def _parse(words: list[str]) -> argparse.Namespace:
         add("--gic", type=int, choices=(2, 3), help="GIC version (default: 3, or for armv7 2)"),
         add("--no-icount", action="store_true",
             help="run in real time: faster, but instructions are not counted and runs differ"),
+        add("--strict", nargs="?", type=strict_options, const=Strict(), metavar="NAME[=VALUE],...",
+            help="run on the strict emulator (docs/strict-emulator.md), with any of these options: "
+                 + ", ".join(_strict_defaults())),
         add("--bare", action="store_true", help="boot Linux without a hypervisor"),
         add("--xen", choices=[variant.value for variant in xen.Variant],
             help="which hypervisor to boot (default: vpmu)"),
@@ -85,7 +114,7 @@ def _relay(line: str) -> None:
 def _on_xen(options: argparse.Namespace, usual: Machine) -> Console | int:
     """Return the console of a command's boot, or QEMU's status after a shell."""
     machine = Machine((options.cpu or usual.cpu).lower(), options.cpus, options.gic or usual.gic,
-                      icount=not options.no_icount, arch=usual.arch)
+                      icount=not options.no_icount, arch=usual.arch, strict=options.strict)
     system = _system(options, machine)
     if not options.command:
         host.say(HOW_TO_LEAVE)
@@ -116,6 +145,8 @@ def _on_board(options: argparse.Namespace, usual: Board) -> Console | int:
 def main() -> int:
     options = _parse(sys.argv[1:])
     targets.install_packages(options.target)
+    if options.strict:
+        setup.install("qemu")
     board = targets.BOARDS.get(options.target)
     ended = _on_board(options, board) if board else _on_xen(options, targets.XEN[options.target])
     if isinstance(ended, int):

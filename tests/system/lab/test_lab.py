@@ -47,6 +47,14 @@ def test_board_relays_its_command_and_takes_another_cpu(tmp_path):
     assert perf.sampled_event(done.stderr.decode()) == "cycles:u"
 
 
+@pytest.mark.parametrize("target", by_default("armv7", ["arm64", "armv7"]))
+def test_strict_has_the_events_that_debians_qemu_lacks(target):
+    done = lab(target, "--bare", "--strict", "seed=3,skid=9,random-reset", "--", "sh", "-c",
+               "perf stat -e branches:u workload web 2>&1")
+    assert done.returncode == 0, done.stderr.decode()
+    assert dict(perf.counts(done.stdout.decode()))["branches:u"] > 0
+
+
 def fill(folder, mib):
     """Share exactly so much, and return the digest that `cat *` has."""
     files = {"a\nb": b"line", "large": random.Random(1).randbytes((mib << 20) - 2 * share.PAGE),
@@ -109,6 +117,12 @@ def test_timeout_ends_the_machine(tmp_path):
     (["e500", "--xen", "vpmu"], "--xen is for arm64 and armv7 only"),
     (["mpc7450", "--cpus", "2"], "--cpus is at most 1 on mpc7450"),
     (["mpc7450", "--cpu", "z80", "--", "true"], "z80"),
+    (["power9", "--strict"], "--strict is for arm64 and armv7 only"),
+    (["arm64", "--strict", "slip=1"], "unknown option 'slip'; choose from: seed, skid"),
+    (["arm64", "--strict", "skid"], "skid takes a whole number"),
+    (["arm64", "--strict", "seed=-1"], "seed takes a whole number"),
+    (["arm64", "--strict", "random-reset=no"], "random-reset takes no value"),
+    (["armv7", "--bare", "--strict", "seed=1, skid=65536", "--", "true"], "strict.skid"),
     (["vax"], "unknown target 'vax'"),
     (["arm64", "--share", "/no/such/folder"], "is not a folder"),
     (["arm64", "--cpus", "0"], "is not a positive whole number"),
