@@ -9,6 +9,8 @@ checks = files(
   'checks/cpus.cpp',
   'checks/disorder.cpp',
   'checks/dump.cpp',
+  'checks/el2.cpp',
+  'checks/emulator.cpp',
   'checks/grace.cpp',
   'checks/hostile.cpp',
   'checks/interrupt.cpp',

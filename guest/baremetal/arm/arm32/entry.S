@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Entry in Supervisor mode with the MMU off, as a zImage. */
+/* Entry in Supervisor or Hyp mode with the MMU off, as a zImage. */
 
 #define STACK_SIZE 0x8000
 #define MODE_IRQ   0x12
@@ -55,6 +55,7 @@ boot:
     cmp r2, r3
     blo 2b
 
+    bl leave_el2
     set_up_cpu boot_stack
     b guest_main
 

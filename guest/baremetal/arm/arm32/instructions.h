@@ -33,6 +33,13 @@ inline uint64_t now() {
   return ticks;
 }
 
+// The events that the strict emulator has landed on this guest's counters inside the hypervisor.
+inline uint32_t late_events() {
+  uint32_t events;
+  asm volatile("mrc p15, 3, %0, c13, c15, 0" : "=r"(events)::"memory");
+  return events;
+}
+
 // A hypervisor can emulate only plain loads and stores, which a compiler does not promise.
 // They name r0, since QEMU misreports a banked register to an AArch64 hypervisor.
 inline uint32_t mmio_read(uintptr_t address) {

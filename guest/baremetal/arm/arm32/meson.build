@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-arch_assembly = files('entry.S', 'exceptions.S', 'spin.S')
+arch_assembly = files('el2.S', 'entry.S', 'exceptions.S', 'spin.S')
 arch_machine = files('arch.cpp', 'probe.cpp')
 arch_checks = files('encodings.cpp', 'handler.cpp', 'operands.cpp', 'tprof.cpp')
 

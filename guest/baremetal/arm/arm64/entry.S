@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Entry at EL1 with the MMU off, by Linux's arm64 boot protocol. */
+/* Entry at EL1 or EL2 with the MMU off, by Linux's arm64 boot protocol. */
 
 #define STACK_SIZE 0x8000
 
@@ -49,6 +49,7 @@ boot:
     cmp x2, x3
     b.lo 2b
 
+    bl leave_el2
     set_up_cpu boot_stack
     b guest_main
 

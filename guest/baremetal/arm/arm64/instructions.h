@@ -38,6 +38,13 @@ inline uint64_t now() {
   return ticks;
 }
 
+// The events that the strict emulator has landed on this guest's counters inside the hypervisor.
+inline uint64_t late_events() {
+  uint64_t events;
+  asm volatile("mrs %0, s3_3_c13_c15_0" : "=r"(events)::"memory");
+  return events;
+}
+
 // A hypervisor can emulate only plain loads and stores, which a compiler does not promise.
 inline uint32_t mmio_read(uintptr_t address) {
   uint32_t value;

@@ -44,11 +44,14 @@ void system_off() {
   }
 }
 
-bool run_on_second_cpu(void (*work)()) {
+bool run_on_second_cpu(void (*work)(), void (*meanwhile)()) {
   pending_work = work;
   if (call(kCpuOn, kSecondCpu, reinterpret_cast<uintptr_t>(arch::secondary_entry),
            reinterpret_cast<uintptr_t>(second_cpu_main)) != 0) {
     return false;
+  }
+  if (meanwhile != nullptr) {
+    meanwhile();
   }
   // Asleep, so that the two can share a physical CPU.
   while (pending_work != nullptr || call(kAffinityInfo, kSecondCpu) != kIsOff) {

@@ -11,6 +11,7 @@ long version();
 [[noreturn]] void system_off();
 
 // Turns CPU 1 on, has it run `work` and waits until it is off again. False if it did not start.
-[[nodiscard]] bool run_on_second_cpu(void (*work)());
+// This CPU runs `meanwhile` before it waits.
+[[nodiscard]] bool run_on_second_cpu(void (*work)(), void (*meanwhile)() = nullptr);
 
 }  // namespace guest::psci
