@@ -13,4 +13,6 @@ def environment(depend_mode: bool = False) -> dict[str, str]:
             "CCACHE_MAXSIZE": "2G",
             # Every build starts from a new copy, whose fresh files ccache would not trust.
             "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
+            # Or QEMU's generators write their code in a new order each time.
+            "PYTHONHASHSEED": "0",
             **({"CCACHE_DEPEND": "1"} if depend_mode else {})}
