@@ -4,6 +4,10 @@
 import os
 
 from . import cache
+from .host import REPO
+
+# Keeps the checkout's path out of debug information, so that clones share what was compiled.
+ANY_CLONE = f"-fdebug-prefix-map={REPO}=."
 
 
 def environment(depend_mode: bool = False) -> dict[str, str]:

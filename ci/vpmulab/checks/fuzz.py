@@ -4,6 +4,7 @@
 import os
 import shutil
 import subprocess
+from functools import partial
 
 from ..base.host import LabError, run, tail
 from . import fuzzers
@@ -35,6 +36,5 @@ def test(tally: Tally) -> None:
     targets = fuzzers.TARGETS.values()
     programs = [*(target.program for target in targets), RING, *WEAKENED_RINGS]
     if tally.check("building the fuzzers", lambda: fuzzers.build(programs)):
-        for target in targets:
-            tally.check(f"fuzzing {target.name}", lambda: _briefly(target))
-        tally.check("the ring under ThreadSanitizer", _ring)
+        tally.together({"the ring under ThreadSanitizer": _ring,
+                        **{f"fuzzing {each.name}": partial(_briefly, each) for each in targets}})

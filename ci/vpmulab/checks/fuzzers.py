@@ -58,7 +58,7 @@ def configure() -> None:
         return
     shutil.rmtree(FOLDER, ignore_errors=True)  # What an interrupted set-up left.
     run("meson", "setup", "-Dfuzz=true", "-Dtests=false", "-Doptimization=1", "-Ddebug=false",
-        "-Db_staticpic=false", FOLDER, REPO,
+        "-Db_staticpic=false", f"-Dcpp_args={[ccache.ANY_CLONE]}", FOLDER, REPO,
         env={**ccache.environment(), "CC": "clang-14", "CXX": "clang++-14"})
 
 

@@ -3,6 +3,7 @@
 
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 from ..base.host import BUILD, REPO, run
@@ -36,7 +37,6 @@ def check(tally: Tally, with_tidy: bool) -> None:
         "flake8": [sys.executable, "-m", "flake8", *ending(".py")],
         "mypy": [sys.executable, "-m", "mypy", f"--cache-dir={BUILD}/mypy", *typed],
     }
-    for name, command in commands.items():
-        tally.check(name, lambda: run(*command, cwd=REPO))
+    tally.together({name: partial(run, *command, cwd=REPO) for name, command in commands.items()})
     if with_tidy:
         tally.check("clang-tidy", lambda: tidy.check(ending(*SOURCES)))

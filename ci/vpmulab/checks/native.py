@@ -17,7 +17,8 @@ def configure() -> None:
         return
     shutil.rmtree(FOLDER, ignore_errors=True)  # What an interrupted set-up left.
     run("meson", "setup", "-Db_sanitize=address,undefined", "-Doptimization=0",
-        "-Dcpp_args=-fno-sanitize-recover=all", FOLDER, REPO, env=ccache.environment())
+        f"-Dcpp_args={['-fno-sanitize-recover=all', ccache.ANY_CLONE]}", FOLDER, REPO,
+        env=ccache.environment())
 
 
 def _build() -> None:
@@ -33,5 +34,6 @@ def vpmuctl() -> Path:
 
 def test(tally: Tally) -> None:
     if tally.check("building with ASan and UBSan (minutes, the first time)", _build):
-        tally.suite("unit tests", FOLDER / "meson-logs/testlog.junit.xml",
-                    "meson", "test", "-C", FOLDER, "--no-rebuild", "--print-errorlogs")
+        # More than there are cores, since the tests of serve and top mostly wait.
+        tally.suite("unit tests", FOLDER / "meson-logs/testlog.junit.xml", "meson", "test", "-C",
+                    FOLDER, "--no-rebuild", "--print-errorlogs", f"--num-processes={JOBS + 2}")

@@ -2,11 +2,12 @@
 """Counts what passed and what failed."""
 
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..base.host import REPO, LabError, Word, say
+from ..base.host import JOBS, REPO, LabError, Word, say
 
 
 class Tally:
@@ -25,6 +26,15 @@ class Tally:
             return False
         self._passed += 1
         return True
+
+    def together(self, actions: Mapping[str, Callable[[], object]]) -> None:
+        """Check each, side by side."""
+        pool = ThreadPoolExecutor(JOBS)
+        try:
+            for name, job in [(name, pool.submit(action)) for name, action in actions.items()]:
+                self.check(name, job.result)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def suite(self, name: str, report: Path, *command: Word) -> None:
         """Run a test runner, and count the cases in the JUnit report that it writes."""

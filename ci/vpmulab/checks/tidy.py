@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs clang-tidy on the files that have changed since they last passed."""
+"""Runs clang-tidy on the files that have not yet passed as they are, in any clone."""
 
 import contextlib
 import re
@@ -13,7 +13,8 @@ from ..base import cache
 from ..base.host import BUILD, JOBS, REPO, LabError, run, say
 from . import units
 
-PASSED = BUILD / "clang-tidy"
+JOINED = BUILD / "clang-tidy"
+PASSED = cache.ROOT / "clang-tidy"  # An empty file for each unit, named by its digest.
 
 # Warnings and code generation are GCC's business, and clang lacks many of its options for them.
 KEPT_FLAGS = re.compile(r"[^-]|-[DIU]|-i|-std=|-nostdinc|--sysroot|-O|-march|-mcpu=cortex|-marm$"
@@ -27,12 +28,12 @@ def _joined(sources: Sequence[Path], configs: Sequence[Path]) -> Path:
     included sources only from a file with UnifiedSource in its name.
     """
     first = sources[0].relative_to(REPO)
-    joined = PASSED / first.parent / f"UnifiedSource-{first.name}"
+    joined = JOINED / first.parent / f"UnifiedSource-{first.name}"
     joined.parent.mkdir(parents=True, exist_ok=True)
     joined.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
     for config in configs:
         with contextlib.suppress(FileExistsError):
-            (PASSED / config.relative_to(REPO)).symlink_to(config)
+            (JOINED / config.relative_to(REPO)).symlink_to(config)
     return joined
 
 
@@ -49,14 +50,14 @@ def _check(unit: units.Unit) -> str:
     try:
         # With its comments, since NOLINT is one.
         text = run(unit.compiler, *unit.flags, "-w", "-E", "-C", "-dD", source, cwd=unit.folder)
-        key = cache.digest([text, *flags, *configs])
-        stamp = PASSED / name
-        if not stamp.exists() or stamp.read_text() != key:
+        settings = [word.replace(str(REPO), "") for word in (text, *flags)]
+        stamp = PASSED / cache.digest([*settings, *configs])
+        if not stamp.exists():
             say(f"clang-tidy {name}" + " and its unit" * (len(unit.sources) > 1))
             run("clang-tidy-14", "--quiet", source, "--", "-w", "-working-directory",
                 unit.folder, *flags)
-            stamp.parent.mkdir(parents=True, exist_ok=True)
-            stamp.write_text(key)
+            PASSED.mkdir(parents=True, exist_ok=True)
+            stamp.touch()
     except LabError as error:
         return f"{error}\n"
     return ""

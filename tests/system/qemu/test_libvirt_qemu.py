@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from matrix import by_default
 from vpmulab import targets
 from vpmulab.base.host import run
 from vpmulab.boards import boot, libvirtd
@@ -270,7 +271,7 @@ def return_addresses(program, arch):
             for name in LEVELS[:-1]]
 
 
-@pytest.mark.parametrize("name", SYSTEM_CALL)
+@pytest.mark.parametrize("name", by_default("power9 mpc7450 ultra3", list(SYSTEM_CALL)))
 def test_call_chains_are_right_frame_by_frame(host, guest, name):
     shell, arch = guest(name), BOARDS[name].arch
     program = rootfs.program(arch, "deep")

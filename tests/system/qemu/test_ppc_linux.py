@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from matrix import by_default
 from vpmulab.boards import boot
 from vpmulab.boards.ppc import BOARDS
 from vpmulab.guests import linux, loop, perf
@@ -18,7 +19,7 @@ LONG_MILLIONS = 4400
 Run = namedtuple("Run", "target outputs results vcpu")
 
 
-@pytest.fixture(scope="module", params=DRIVERS)
+@pytest.fixture(scope="module", params=by_default("power9 mpc7450", list(DRIVERS)))
 def run(request):
     board = BOARDS[request.param]
     steps = {**loop.STEPS, "long": f"perf stat -e instructions:u loop {LONG_MILLIONS} c"}
@@ -53,7 +54,8 @@ def test_count_passes_32_bits(run):
                                                                               abs=loop.TOLERANCE)
 
 
-@pytest.mark.parametrize("target, name", [("mpc7400", "7400"), ("mpc750", "740/750")])
+@pytest.mark.parametrize("target, name", by_default(
+    "mpc750", {"mpc7400": ("mpc7400", "7400"), "mpc750": ("mpc750", "740/750")}))
 def test_linux_boots_where_it_has_no_driver(target, name):
     outputs = boot.outputs(BOARDS[target], {"cpu": "grep ^cpu /proc/cpuinfo",
                                             "stat": loop.STEPS["user"]})
@@ -62,11 +64,11 @@ def test_linux_boots_where_it_has_no_driver(target, name):
 
 
 def test_nothing_counts_until_counters_are_given():
-    board = replace(BOARDS["e500"], counters=None)
+    board = replace(BOARDS["mpc7450"], counters=None)
     with boot.start(board, linux.script({step: loop.STEPS[step]
                                          for step in ("driver", "user")})) as machine:
         machine.wait_for(linux.DONE)
         outputs = linux.outputs(machine.console)
         assert machine.qmp("query-vpmu")["state"] == "none"
-    assert DRIVERS["e500"] in outputs["driver"]
+    assert DRIVERS["mpc7450"] in outputs["driver"]
     assert perf.counts(outputs["user"]) == [("instructions:u", 0), ("cycles:u", 0)]

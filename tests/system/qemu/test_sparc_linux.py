@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from matrix import by_default
 from vpmulab.boards import boot
 from vpmulab.boards.sparc import BOARDS
 from vpmulab.demos import sparc
@@ -44,7 +45,7 @@ def pause_in_first_loop(machine, board):
     assert recording.guest_functions("loop", board.arch)(pc) == "counted_loop"
 
 
-@pytest.fixture(scope="module", params=BOARDS)
+@pytest.fixture(scope="module", params=by_default("ultra3 niagara2", list(BOARDS)))
 def target(request):
     return request.param
 
