@@ -6,6 +6,6 @@
   <os>
     <type arch='aarch64' machine='xenpv'>linux</type>
     <kernel>/boot/baremetal</kernel>
-    <cmdline>stay_on steady</cmdline>
+    <cmdline>stay_on $words</cmdline>
   </os>
 </domain>

@@ -2,15 +2,15 @@
 """Runs a soak in the toolstack's dom0, with a debugger on Xen (see docs/soak.md)."""
 
 import json
+import re
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..arm import toolstack, virt
 from ..arm.machine import Machine, Xen
@@ -19,12 +19,18 @@ from ..base.host import REPO, LabError, run, tail
 from ..builds import rootfs, sysroot, xen
 from ..emulation.console import Console
 from ..guests import baremetal, linux
+from . import debugger
 from .soak_plan import UUIDS, Step
 
 FILES = REPO / "ci/soak"
 PROBE = FILES / "soak-probe.c"
 PROBE_FLAGS = [*rootfs.guest_cflags(ARM64), f"-I{xen.PORT}/abi"]
 SECONDS_PER_CYCLE = 300  # Only to end a hang.
+
+
+class Guest(NamedTuple):
+    uuid: str
+    words: str  # The bare-metal guest's command line.
 
 
 @dataclass(frozen=True)
@@ -75,45 +81,39 @@ def boot(commands: str, cycles: int) -> Outcome:
     """Run shell commands that call the functions of steps.sh."""
     build = xen.build(xen.Variant.DEBUG)
     dom0 = toolstack.dom0(f"exec 2>&1\n. /soak/steps.sh\n{commands}")
-    with tempfile.TemporaryDirectory(prefix="vpmu-") as name:
-        folder = Path(name)
-        system = Xen(build.image, replace(dom0, initrd=[*dom0.initrd, _overlay(folder)]))
-        with _debugger(build.symbols, folder) as arguments:
-            console = virt.boot(system, Machine(cpus=2, qemu_arguments=arguments),
-                                timeout=900 + SECONDS_PER_CYCLE * cycles)
-        return _read(console, (folder / "gdb.log").read_text())
-
-
-def _overlay(folder: Path) -> Path:
-    tree = folder / "tree"
-    for part in ("boot", "etc/libvirt/libxl", "soak", "usr/bin"):
-        (tree / part).mkdir(parents=True)
-    shutil.copy(baremetal.image(ARM64), tree / "boot/baremetal")
-    shutil.copy(FILES / "steps.sh", tree / "soak")
-    run(*sysroot.compiler(ARM64, "gcc"), *PROBE_FLAGS, "-o", tree / "usr/bin/soak-probe", PROBE,
-        "-luuid", "-lxencall", "-lxenctrl")
-    for name, uuid in UUIDS.items():
-        (tree / f"soak/{name}.uuid").write_text(uuid)
-        (tree / f"etc/libvirt/libxl/{name}.xml").write_text(
-            Template((FILES / "guest.xml").read_text()).substitute(name=name, uuid=uuid))
-    rootfs.pack(tree, folder / "soak.cpio")
-    return folder / "soak.cpio"
+    guests = {name: Guest(uuid, "steady") for name, uuid in UUIDS.items()}
+    with (overlay(guests) as archive,
+          debugger.attach(build.symbols, FILES / "checkpoints.gdb") as (arguments, log)):
+        system = Xen(build.image, replace(dom0, initrd=[*dom0.initrd, archive]))
+        console = virt.boot(system, Machine(cpus=2, qemu_arguments=arguments),
+                            timeout=900 + SECONDS_PER_CYCLE * cycles)
+        return _read(console, log.read_text())
 
 
 @contextmanager
-def _debugger(symbols: Path, folder: Path) -> Iterator[list[str]]:
-    """Give the arguments with which QEMU waits for it."""
-    socket = folder / "gdb.socket"
-    listens = f"grep -q ' 00010000 .* {socket}$' /proc/net/unix"
-    with (folder / "gdb.log").open("w") as log, subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", "gdb-multiarch", "-nx", "-batch", symbols,
-             "-ex", f"shell until {listens} || [ ! -d {folder} ]; do sleep 0.1; done",
-             "-ex", f"target remote {socket}", "-x", FILES / "checkpoints.gdb"],
-            stdin=subprocess.DEVNULL, stdout=log, stderr=log) as gdb:
-        try:
-            yield ["-S", "-gdb", f"unix:{socket},server=on,wait=off"]
-        finally:
-            gdb.kill()
+def overlay(guests: Mapping[str, Guest]) -> Iterator[Path]:
+    """An archive for dom0, with the scripts, soak-probe and the definitions of these guests."""
+    with tempfile.TemporaryDirectory(prefix="vpmu-") as folder:
+        tree = Path(folder) / "tree"
+        for part in ("boot", "etc/libvirt/libxl", "soak", "usr/bin"):
+            (tree / part).mkdir(parents=True)
+        shutil.copy(baremetal.image(ARM64), tree / "boot/baremetal")
+        for file in FILES.glob("*.sh"):
+            shutil.copy(file, tree / "soak")
+        run(*sysroot.compiler(ARM64, "gcc"), *PROBE_FLAGS, "-o", tree / "usr/bin/soak-probe", PROBE,
+            "-luuid", "-lxencall", "-lxenctrl")
+        for name, guest in guests.items():
+            (tree / f"soak/{name}.uuid").write_text(guest.uuid)
+            (tree / f"etc/libvirt/libxl/{name}.xml").write_text(
+                Template((FILES / "guest.xml").read_text()).substitute(guest._asdict(), name=name))
+        rootfs.pack(tree, Path(folder) / "soak.cpio")
+        yield Path(folder) / "soak.cpio"
+
+
+def complaints(xen_log: str) -> list[str]:
+    """What Xen should not have said once dom0 ran."""
+    return re.findall(r"Assertion|Xen BUG|Xen WARN|Xen call trace|vPMU.*",
+                      xen_log.partition("LOADING DOMAIN 0")[2])
 
 
 def _read(console: Console, debugged: str) -> Outcome:

@@ -99,6 +99,11 @@ Spin counted_spin(Level level, uint64_t switches, uint64_t limit);
 
 uint64_t ticks_per_second();
 
+// The virtual timer. Starting it also unmasks it.
+void start_timer(uint64_t deadline);
+void stop_timer();
+uint32_t timer_control();
+
 // Waits for an interrupt, at most for `ticks`, and says whether it was the timer that ended it.
 bool sleep(uint64_t ticks);
 

@@ -40,6 +40,8 @@ void run_check(const Group& group, const Check& check) {
 
 void only_measures() { tally.only_measures = true; }
 
+bool has_failed() { return tally.mismatches != 0; }
+
 void set_case(uint64_t id) { tally.case_id = id; }
 
 void expect_between(uint64_t got, uint64_t least, uint64_t most, int line) {

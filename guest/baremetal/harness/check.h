@@ -64,6 +64,9 @@ inline void expect(uint64_t got, uint64_t want, int line = __builtin_LINE()) {
   expect_between(got, want, want, line);
 }
 
+// For a check that goes on until its first mismatch.
+bool has_failed();
+
 // Prints a figure for the host to judge.
 void report(std::string_view name, uint64_t value);
 void report(std::string_view name, unsigned suffix, uint64_t value);

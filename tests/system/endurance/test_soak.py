@@ -2,7 +2,6 @@
 """Domains come and go under the sampler, while vpmuctl and libvirtd are killed (docs/soak.md)."""
 
 import os
-import re
 from collections import Counter
 
 import pytest
@@ -60,11 +59,6 @@ def policies(listing, key):
     assert not any(item["metadata_error"] for item in listing)
     return {item["domain"]["name"]: Policy.from_json(item[key]) for item in listing
             if item["domain"]["name"] in UUIDS and item[key]}
-
-
-def complaints(log):
-    return re.findall(r"Assertion|Xen BUG|Xen WARN|Xen call trace|vPMU.*",
-                      log.partition("LOADING DOMAIN 0")[2])
 
 
 def steps_listed(outcome):
@@ -131,7 +125,7 @@ def test_each_guest_boots_with_its_counters_and_counts_exactly_until_released(ou
 
 
 def test_xen_has_no_complaint(outcome):
-    assert complaints(outcome.console.xen.partition(DUMP)[0]) == []
+    assert soak.complaints(outcome.console.xen.partition(DUMP)[0]) == []
 
 
 def test_the_checks_notice_planted_faults(outcome):
@@ -141,4 +135,4 @@ def test_the_checks_notice_planted_faults(outcome):
     assert claims(planted) >= {"assignments", "domains"}
     assert set(leaks(before, planted)) == {"pages", "xmalloc bytes"}
     assert policies(outcome.listings["planted"], "next_boot") != STORED
-    assert complaints(outcome.console.xen)
+    assert soak.complaints(outcome.console.xen)

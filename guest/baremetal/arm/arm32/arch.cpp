@@ -105,12 +105,19 @@ Spin counted_spin(Level level, uint64_t switches, uint64_t limit) {
 
 uint64_t ticks_per_second() { return read<kCntfrq>(); }
 
-bool sleep(uint64_t ticks) {
-  const uint64_t deadline = now() + ticks;
+void start_timer(uint64_t deadline) {
   asm volatile("mcrr p15, 3, %Q0, %R0, c14" ::"r"(deadline));  // CNTV_CVAL
   write_now<kCntvCtl>(1);
+}
+
+void stop_timer() { write_now<kCntvCtl>(0); }
+uint32_t timer_control() { return read<kCntvCtl>(); }
+
+bool sleep(uint64_t ticks) {
+  const uint64_t deadline = now() + ticks;
+  start_timer(deadline);
   asm volatile("dsb; wfi" ::: "memory");
-  write_now<kCntvCtl>(0);
+  stop_timer();
   return now() >= deadline;
 }
 

@@ -78,12 +78,19 @@ Spin counted_spin(Level level, uint64_t switches, uint64_t limit) {
 
 uint64_t ticks_per_second() { return READ_SYSREG(cntfrq_el0); }
 
-bool sleep(uint64_t ticks) {
-  const uint64_t deadline = now() + ticks;
+void start_timer(uint64_t deadline) {
   WRITE_SYSREG(cntv_cval_el0, deadline);
   WRITE_SYSREG(cntv_ctl_el0, 1);
+}
+
+void stop_timer() { WRITE_SYSREG(cntv_ctl_el0, 0); }
+uint32_t timer_control() { return READ_SYSREG(cntv_ctl_el0); }
+
+bool sleep(uint64_t ticks) {
+  const uint64_t deadline = now() + ticks;
+  start_timer(deadline);
   asm volatile("dsb sy; wfi" ::: "memory");
-  WRITE_SYSREG(cntv_ctl_el0, 0);
+  stop_timer();
   return now() >= deadline;
 }
 

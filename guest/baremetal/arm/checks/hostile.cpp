@@ -180,10 +180,27 @@ void hammer() {
   storm::report_totals();
 }
 
+// For a host whose clock is not a count of instructions. A lost interrupt stops the reports.
+void hammer_for_ever() {
+  constexpr unsigned kStepsPerReport = 4096;
+  storm::start(UINT64_MAX);
+  while (!has_failed()) {
+    refill_pool();
+    for (unsigned i = 0; i < kStepsPerReport; ++i) {
+      step();
+    }
+    access_in_turn(random_below(kSweepLength));
+    report("accesses", totals.accesses);
+    storm::report_totals();
+  }
+}
+
 constexpr Check kChecks[] = {{"hammer", hammer}};
+constexpr Check kEndlessChecks[] = {{"hammer", hammer_for_ever}};
 
 }  // namespace
 
 const Group kHostile{"hostile", kChecks};
+const Group kRelentless{"relentless", kEndlessChecks};
 
 }  // namespace guest::hostile_checks

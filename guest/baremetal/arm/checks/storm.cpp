@@ -9,6 +9,7 @@
 namespace guest::storm {
 namespace {
 
+uint64_t patience;
 uint64_t interrupts;
 uint64_t uncleared;  // Those that were ended with their cause in place.
 
@@ -34,7 +35,8 @@ void handle() {
 
 }  // namespace
 
-void start() {
+void start(uint64_t spins) {
+  patience = spins;
   interrupts = uncleared = 0;
   gic::set_pmu_handler(handle);
 }
@@ -46,9 +48,7 @@ void take_pending() {
 }
 
 void raise() {
-  // In spins of 10,000 instructions, of which the default rate allows an interrupt in each.
   constexpr unsigned kLongest = 200;
-  constexpr unsigned kPatience = 20 * kLongest;
   write(kPmcr, pmcr::kEnable);
   write(kPmccfiltr, 0);
   write(kPmcntenset, kCycleBit);
@@ -57,7 +57,7 @@ void raise() {
   gic::enable_pmu_interrupt();
   owed = 1 + random_below(kLongest);
   arch::unmask_interrupts();
-  for (unsigned spins = 0; owed != 0 && spins < kPatience; ++spins) {
+  for (uint64_t spins = 0; owed != 0 && spins < patience; ++spins) {
     arch::spin(0, 0);
   }
   arch::mask_interrupts();
