@@ -110,6 +110,22 @@ def test_reading_the_counters_from_another_cpu_waits_for_the_handler():
     assert figures(virt.boot(system, host.machine), 0, "rival")["held_handlers"] == 0
 
 
+def handlers_split_by_moves(scheduler):
+    host = Host(Machine(cpus=3), xen.Variant.DEBUG, False, f"sched={scheduler} dom0_vcpus_pin")
+    guest = replace(bare_metal(host, f"switches={SWITCHES} moved"), counters=COUNTERS)
+    system = Xen(xen.build(host.variant).image, endless(host, "mover"), [guest], host.cmdline)
+    return figures(virt.boot(system, host.machine), 1, "moved")["split_handlers"]
+
+
+@pytest.mark.parametrize("scheduler", ["credit", "credit2"])
+def test_a_move_to_another_cpu_waits_for_the_handler(scheduler):
+    assert handlers_split_by_moves(scheduler) == 0
+
+
+def test_without_a_grace_moves_split_handlers():
+    assert handlers_split_by_moves("rtds") > SWITCHES / 20
+
+
 def test_a_real_time_scheduler_gives_no_grace():
     rtds = Host(Machine(), xen.Variant.DEBUG, False, "sched=rtds")
     assert beside_a_hog(rtds, "grace.honest")["preempted_handlers"] > SWITCHES / 20
