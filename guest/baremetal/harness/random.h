@@ -14,6 +14,11 @@ inline uint32_t random_word() {
   return seed >> 32;
 }
 
+inline uint64_t random_bits() {
+  const uint64_t high = random_word();
+  return high << 32 | random_word();
+}
+
 inline unsigned random_below(unsigned limit) { return (random_word() >> 1) % limit; }
 inline bool one_in(unsigned cases) { return random_below(cases) == 0; }
 

@@ -37,11 +37,6 @@ struct alignas(4096) {
   arch::Stub stubs[512];
 } pool;
 
-uint64_t random_bits() {
-  const uint64_t high = random_word();
-  return high << 32 | random_word();
-}
-
 // Noise alone would leave the counters idle, or far from an overflow.
 uint64_t random_value(Reg reg) {
   constexpr uint64_t kEvents[] = {event::kSoftwareIncrement, event::kInstructions, event::kCycles,

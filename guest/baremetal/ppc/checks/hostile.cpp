@@ -18,8 +18,7 @@ static volatile unsigned owed;
 
 // Noise alone would leave the counters frozen, idle or far from an overflow.
 static word draw_value(unsigned reg) {
-  word value = (word)((uint64_t)random_word() << 32);
-  value |= random_word();
+  word value = random_bits();
   switch (random_below(4)) {
     case 0:
       return kNegative - random_below(200);

@@ -47,10 +47,7 @@ static void user_hypercall() {
 }
 
 // Small as often as large, so that calls get past their first test.
-static uint64_t any_value() {
-  const uint64_t high = random_word();
-  return one_in(2) ? high << 32 | random_word() : high % 3;
-}
+static uint64_t any_value() { return one_in(2) ? random_bits() : random_below(3); }
 
 static void ignore_interrupt(uint64_t /*pc*/) {}
 
