@@ -17,4 +17,15 @@ void strict_pmu_exec_enter(CPUState *cs);
 void strict_pmu_exec_exit(CPUState *cs);
 void strict_pmu_icount_expired(CPUState *cs);
 
+/* The rest are for any CPU. This one comes before its registers are defined. */
+void strict_core_realize(CPUState *cs);
+
+#define CPU_INTERRUPT_SERROR CPU_INTERRUPT_TGT_INT_2
+/* Takes the pending SError, or returns false if it is masked. */
+bool strict_serror_take(CPUState *cs);
+
+/* Returns false for a call that is left to QEMU's own firmware. */
+bool strict_firmware_call(CPUState *cs, uint32_t function, uint32_t argument,
+                          int32_t *result);
+
 #endif

@@ -27,6 +27,15 @@ static const Property strict_properties[] = {
     DEFINE_PROP_BOOL("random-reset", StrictOptions, random_reset, false),
     DEFINE_PROP_UINT16("late-events", StrictOptions, late_events, 0),
     DEFINE_PROP_BOOL("ignores-absent", StrictOptions, ignores_absent, false),
+
+    DEFINE_PROP_STRING("second-cpu", StrictOptions, second_cpu),
+    DEFINE_PROP_UINT8("pmu-spi", StrictOptions, pmu_spi, 0),
+    DEFINE_PROP_BOOL("newer-ids", StrictOptions, newer_ids, false),
+    DEFINE_PROP_BOOL("traps-failed-conditions", StrictOptions,
+                     traps_failed_conditions, false),
+    DEFINE_PROP_BOOL("serrors", StrictOptions, serrors, false),
+    DEFINE_PROP_BOOL("firmware-workarounds", StrictOptions,
+                     firmware_workarounds, false),
 };
 
 static void strict_class_init(ObjectClass *klass, void *data)

@@ -16,6 +16,13 @@ struct StrictOptions {
     bool random_reset;
     uint16_t late_events;
     bool ignores_absent;
+
+    char *second_cpu;
+    uint8_t pmu_spi;
+    bool newer_ids;
+    bool traps_failed_conditions;
+    bool serrors;
+    bool firmware_workarounds;
 };
 
 /* Not before the machine is created, and first with the BQL held. */

@@ -4,7 +4,7 @@
 #include "qemu/error-report.h"
 #include "migration/blocker.h"
 #include "qapi/error.h"
-#include "hooks.h"
+#include "core.h"
 #include "pmu.h"
 #include "cpregs.h"
 
@@ -187,6 +187,8 @@ static uint64_t read_value(StrictPMU *pmu, const Register *reg)
         return read_count(pmu, counter_of(pmu, reg));
     case TYPE:
         return pmu->counter[counter_of(pmu, reg)].type;
+    case MACHINE:
+        return core_pmmir();
     default:
         return 0;
     }
@@ -284,6 +286,7 @@ static uint64_t register_read(CPUARMState *env, const ARMCPRegInfo *ri)
 
     pmu_catch_up(pmu);
     pmu_late_before_access(pmu);
+    core_serror_pmu_access(env_cpu(env));
     pmu_plan(pmu);
     return misses(pmu, reg, visible(pmu)) ? 0 : read_value(pmu, reg);
 }
@@ -296,6 +299,7 @@ static void register_write(CPUARMState *env, const ARMCPRegInfo *ri,
 
     pmu_catch_up(pmu);
     pmu_late_before_access(pmu);
+    core_serror_pmu_access(env_cpu(env));
     if (!misses(pmu, reg, visible(pmu))) {
         if (reg->kind == COUNT && ri->state == ARM_CP_STATE_AA32 &&
             !(ri->type & ARM_CP_64BIT)) {

@@ -2,6 +2,7 @@
 /* Calls from translated code into the PMU. */
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
+#include "core.h"
 #include "pmu.h"
 #include "exec/translation-block.h"
 #include "tcg/tcg-op.h"
@@ -36,6 +37,11 @@ void HELPER(strict_access)(CPUARMState *env, uint64_t address,
 void HELPER(strict_branch)(CPUARMState *env, uint32_t site, uint32_t outcome)
 {
     pmu_model_branch(cpu_pmu(env_cpu(env)), site, outcome);
+}
+
+void HELPER(strict_trap_before_condition)(CPUARMState *env, uint32_t insn)
+{
+    core_trap_before_condition(env, insn);
 }
 
 void strict_gen_isb(int el)
@@ -101,4 +107,10 @@ void strict_gen_exit_a64(vaddr pc, uint32_t instruction, int way)
         (instruction & 0xff000000) == 0x54000000) { /* B.cond */
         strict_gen_branch(pc, tcg_constant_i32(way));
     }
+}
+
+void strict_gen_trap_before_condition(uint32_t insn)
+{
+    gen_helper_strict_trap_before_condition(tcg_env,
+                                            tcg_constant_i32((int32_t)insn));
 }

@@ -20,4 +20,8 @@ void strict_gen_indirect_a64(vaddr pc, TCGv_i64 target);
 /* On each of a block's direct ways out, which need not be a branch's. */
 void strict_gen_exit_a64(vaddr pc, uint32_t instruction, int way);
 
+/* Whether an AArch32 instruction may trap even if its condition fails. */
+bool strict_traps_before_condition(uint32_t insn, bool is_thumb);
+void strict_gen_trap_before_condition(uint32_t insn);
+
 #endif

@@ -6,26 +6,49 @@ from pathlib import Path
 
 import libfdt
 
-from .machine import Domain, Machine, Xen, domains
+from ..base.arch import ARM32
+from .machine import Domain, Machine, Strict, Xen, domains
 
 FIRST_MODULE = 0x5000_0000  # Above where QEMU puts Xen and the device tree.
 MODULE_ALIGNMENT = 2 << 20
 PMU_PPI = 7
+SPI, PPI, LEVEL_HIGH = 0, 1, 4  # In the cells of a GIC's interrupt.
 
 
 def describe_pmu(board: bytes, machine: Machine) -> bytes:
-    """Fill the node, which QEMU leaves empty on ARMv7, and make the machine's own edits."""
+    """Describe the PMUs where QEMU does not, and make the machine's own edits."""
     fdt = libfdt.Fdt(board)
-    fdt.resize(len(board) + 1024)
+    fdt.resize(len(board) + 4096)
     node = fdt.path_offset("/pmu", libfdt.QUIET_NOTFOUND)
-    if node >= 0 and fdt.first_property_offset(node, libfdt.QUIET_NOTFOUND) < 0:
-        fdt.setprop_str(node, "compatible", f"arm,{machine.cpu}-pmu")
-        ppi, level_high, cpus = 1, 4, (1 << machine.cpus) - 1
-        fdt.setprop(node, "interrupts", struct.pack(">3I", ppi, PMU_PPI, cpus << 8 | level_high))
+    is_empty = node >= 0 and fdt.first_property_offset(node, libfdt.QUIET_NOTFOUND) < 0  # On ARMv7.
+    strict = machine.strict or Strict()
+    if node >= 0 and (is_empty or strict.second_cpu or strict.pmu_spi):
+        fdt.del_node(node)
+        # As the strict emulator divides them.
+        first = (machine.cpus + 1) // 2 if strict.second_cpu else machine.cpus
+        _add_pmu(fdt, "pmu", machine.cpu, range(first), machine)
+        if first < machine.cpus:
+            _add_pmu(fdt, "pmu-second", strict.second_cpu, range(first, machine.cpus), machine)
     if machine.edit_tree:
         machine.edit_tree(fdt)
     fdt.pack()  # QEMU doubles the size that it is given, and Linux takes at most 2 MiB.
     return bytes(fdt.as_bytearray())
+
+
+def _add_pmu(fdt: libfdt.Fdt, name: str, model: str, cpus: range, machine: Machine) -> None:
+    """The node of the CPUs of one kind."""
+    if first_spi := machine.strict and machine.strict.pmu_spi:
+        interrupts = [cell for cpu in cpus for cell in (SPI, first_spi + cpu, LEVEL_HIGH)]
+    else:
+        mask = sum(1 << cpu for cpu in cpus) if machine.gic == 2 else 0
+        interrupts = [PPI, PMU_PPI, mask << 8 | LEVEL_HIGH]
+    owners = [fdt.get_phandle(fdt.path_offset(f"/cpus/cpu@{cpu}")) for cpu in cpus]
+    node = fdt.add_subnode(0, name)
+    generic = "" if machine.arch is ARM32 else "arm,armv8-pmuv3\0"
+    fdt.setprop(node, "compatible", f"arm,{model}-pmu\0{generic}".encode())
+    fdt.setprop(node, "interrupts", struct.pack(f">{len(interrupts)}I", *interrupts))
+    if first_spi or len(cpus) < machine.cpus:
+        fdt.setprop(node, "interrupt-affinity", struct.pack(f">{len(owners)}I", *owners))
 
 
 class BootTree:

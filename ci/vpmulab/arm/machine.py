@@ -19,6 +19,12 @@ class Strict:
     random_reset: bool = False
     late_events: int = 0  # The most that land on each counter, after an entry to the hypervisor.
     ignores_absent: bool = False
+    second_cpu: str = ""  # The model of the second half of the CPUs, which is rounded down.
+    pmu_spi: int = 0  # CPU 0's, in place of the PPI. Each further CPU has the next.
+    newer_ids: bool = False
+    traps_failed_conditions: bool = False
+    serrors: bool = False
+    firmware_workarounds: bool = False
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from .machine import Domain, Machine, System, Xen, domains
 
 # Beyond its domains' memory: Xen, the boot modules, and guests that a toolstack starts.
 XEN_SPARE_MIB = 2048
+TIMER_HZ = 1_000_000_000
 
 LineHandler = Callable[[int, str], None]
 
@@ -77,7 +78,10 @@ def _emulator(machine: Machine) -> list[str]:
         return [f"qemu-system-{machine.arch.family}"]
     command = [str(strict.binary())]
     for name, value in asdict(machine.strict).items():
-        command += ["-global", f"strict.{name.replace('_', '-')}={str(value).lower()}"]
+        if value != "":
+            command += ["-global", f"strict.{name.replace('_', '-')}={str(value).lower()}"]
+    if second := machine.strict.second_cpu:
+        command += ["-global", f"{second}-arm-cpu.cntfrq={TIMER_HZ}"]
     return command
 
 
@@ -93,7 +97,7 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
         "-no-reboot",
         "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen or machine.el2)},"
               f"secure={switch(machine.el3)},dtb-randomness=off",
-        "-cpu", f"{'max32' if is_max32 else machine.cpu},cntfrq=1000000000,"
+        "-cpu", f"{'max32' if is_max32 else machine.cpu},cntfrq={TIMER_HZ},"
                 f"pmu={switch(machine.pmu)}",
         "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]
     if machine.arch is ARM32:

@@ -86,6 +86,9 @@ uint64_t count_around(Level level, Reg counter, const Access& access, uint64_t v
 constexpr uint64_t kUserStepLength = 5;
 void user_step();
 
+// Unmasks SErrors for a moment, and says whether one was taken.
+bool take_serror();
+
 struct Spin {
   uint64_t instructions;
   uint64_t switches;  // Times that something else had the CPU for most of a millisecond.

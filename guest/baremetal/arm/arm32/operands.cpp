@@ -172,10 +172,24 @@ void register_pair() {
   }
 }
 
+void conditional_register_pair() {
+  constexpr uint32_t kWritePairIfEqual = 0x0c432f09;  // r2, r3
+  constexpr uint32_t kReadPairIfEqual = 0x0c510f09;   // r0, r1
+  prepare();
+  const Frame frame = patterned(
+      frame_for(Level::kKernel, {kWritePairIfEqual, kReadPairIfEqual, kSupervisorCall}), 0);
+  expect_run(frame, frame, 12);
+  expect(read(kPmccntr), kCycles);
+}
+
 constexpr Check kChecks[] = {
-    {"kernel", every_register<Level::kKernel>}, {"user", every_register<Level::kUser>},
-    {"banked_registers", banked_registers},     {"conditions", conditions},
-    {"if_then_blocks", if_then_blocks},         {"register_pair", register_pair},
+    {"kernel", every_register<Level::kKernel>},
+    {"user", every_register<Level::kUser>},
+    {"banked_registers", banked_registers},
+    {"conditions", conditions},
+    {"if_then_blocks", if_then_blocks},
+    {"register_pair", register_pair},
+    {"conditional_register_pair", conditional_register_pair},
 };
 
 }  // namespace

@@ -110,6 +110,15 @@ uint64_t count_around(Level level, Reg counter, const Access& access, uint64_t v
   return frame.r[1] - frame.r[0];
 }
 
+bool take_serror() {
+  constexpr uint32_t kMask = 1 << 8;
+  constexpr uint32_t kDataAbortVector = 16;
+  Frame frame = frame_for(Level::kKernel, {kIsb, a32::kSupervisorCall});
+  frame.cpsr &= ~kMask;
+  run_frame(&frame);
+  return frame.vector == kDataAbortVector;
+}
+
 void user_step() {
   Frame frame = frame_for(Level::kUser, {kNop, kNop, kNop, kNop, a32::kSupervisorCall});
   run_frame(&frame);

@@ -11,6 +11,7 @@ extern "C" const char telling_vectors[];
 
 namespace {
 
+constexpr uint64_t kPm = uint64_t{1} << 32;
 constexpr uint64_t kNzcv = uint64_t{0xf} << 28;
 constexpr uint64_t kTco = 1 << 25;
 constexpr uint64_t kDit = 1 << 24;
@@ -23,7 +24,7 @@ constexpr uint64_t kOwnStack = 1;
 
 // Each inverts some bits of a frame's PSTATE. A CPU ignores those that it lacks.
 constexpr uint64_t kChanges[] = {
-    0, kNzcv, kTco, kDit, kUao, kPan, kAllInt, kSsbs, kAbortAndFiqMasks, kOwnStack};
+    0, kPm, kNzcv, kTco, kDit, kUao, kPan, kAllInt, kSsbs, kAbortAndFiqMasks, kOwnStack};
 
 constexpr uint64_t kSpan = 1 << 23;
 constexpr uint64_t kDssbs = uint64_t{1} << 44;
@@ -52,8 +53,9 @@ Entry enter_handler(Frame frame, uint64_t controls) {
 }
 
 bool applies(Level level, uint64_t change) {
-  return change == kOwnStack ? level == Level::kKernel
-                             : level != Level::kUser32 || (change & (kTco | kAllInt | kSsbs)) == 0;
+  return change == kOwnStack
+             ? level == Level::kKernel
+             : level != Level::kUser32 || (change & (kPm | kTco | kAllInt | kSsbs)) == 0;
 }
 
 using Judge = void (*)(const Entry& refused, const Entry& own);
@@ -87,15 +89,18 @@ void try_refusals(Judge judge) {
 }
 
 void starts_alike() {
+  static uint64_t bits_seen;
   try_refusals([](const Entry& refused, const Entry& own) {
+    bits_seen |= own.pstate;
     expect(refused.vector, own.vector);
     expect(refused.link, own.link);
     expect(refused.saved, own.saved);
     expect(refused.pstate & ~kKeptFlags, own.pstate & ~kKeptFlags);
   });
+  report("handler_pstate_bits", bits_seen);
 }
 
-// Apart, because QEMU's own exceptions clear them.
+// Apart, because exceptions clear them on Debian's QEMU.
 void flags_are_kept() {
   try_refusals([](const Entry& refused, const Entry&) {
     expect(refused.pstate & kKeptFlags, refused.saved & kKeptFlags);

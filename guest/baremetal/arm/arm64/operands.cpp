@@ -127,11 +127,15 @@ void prepare_cycles() {
 void aarch32_condition() {
   const uint32_t read_if_equal = encode(Level::kUser32, kReadCycles32, 0) & ~a32::kCondition;
   prepare_cycles();
-  for (const bool equal : {true, false}) {
+  const auto run_with = [read_if_equal](uint64_t flags) {
     Frame frame = frame_for(Level::kUser32, {read_if_equal, supervisor_call(Level::kUser32)});
-    frame.pstate |= equal ? kZeroFlag : 0;
-    expect(run_preserving(Level::kUser32, frame, 0).x[0] & UINT32_MAX, equal ? 5 : 0);
-    write(kPmuserenr, 0);
+    frame.pstate |= flags;
+    return run_preserving(Level::kUser32, frame, 0).x[0] & UINT32_MAX;
+  };
+  expect(run_with(kZeroFlag), 5);
+  for (const uint64_t permission : {userenr::kAll, userenr::kSoftwareIncrement, uint64_t{0}}) {
+    write(kPmuserenr, permission);
+    expect(run_with(0), 0);
   }
 }
 

@@ -149,6 +149,15 @@ uint64_t count_around(Level level, Reg counter, const Access& access, uint64_t v
   return frame.x[1] - frame.x[0];
 }
 
+bool take_serror() {
+  constexpr uint64_t kMask = 1 << 8;
+  constexpr uint64_t kVector = 0x380;
+  Frame frame = frame_for(Level::kKernel, {kIsb, supervisor_call(Level::kKernel)});
+  frame.pstate &= ~kMask;
+  run_frame(&frame);
+  return frame.vector == kVector;
+}
+
 void user_step() {
   Frame frame = frame_for(Level::kUser, {kNop, kNop, kNop, kNop, supervisor_call(Level::kUser)});
   run_frame(&frame);

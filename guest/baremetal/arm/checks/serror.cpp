@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+// An SError that is pending when the hypervisor is entered is the guest's, and a later one is not.
+// These need a hypervisor, and the strict emulator's option `serrors`.
+#include "check.h"
+#include "listener.h"
+#include "pmu.h"
+
+namespace guest::serror_checks {
+namespace {
+
+using arch::Result;
+
+enum class At { kTrap = 1, kInterrupt, kHypervisorsPmuAccess };
+
+void serror_at(At place) {
+  expect(arch::take_serror(), false);
+  expect(arch::probe(Level::kKernel, {3, {13, 15, 2}, false}, static_cast<uint64_t>(place)),
+         Result::kDone);
+}
+
+void with_read() {
+  constexpr uint64_t kCycles = 0x8765'4321;
+  write(kPmuserenr, userenr::kAll);
+  write(kPmccntr, kCycles);
+  for (const Level level : {Level::kKernel, Level::kUser, Level::kUser32}) {
+    set_case(static_cast<uint64_t>(level));
+    serror_at(At::kTrap);
+    expect(pmu::try_read(level, kPmccntr).value, kCycles);
+    expect(arch::take_serror(), true);
+  }
+}
+
+// Each increment is made once, and changes no register.
+void with_write() {
+  alignas(4096) static arch::Stub stub;
+  write(kPmuserenr, userenr::kAll);
+  pmu::program(0, event::kSoftwareIncrement);
+  write(kPmcr, pmcr::kEnable);
+  uint64_t made = 0;
+  for (const Level level : {Level::kKernel, Level::kUser, Level::kUser32}) {
+    for (unsigned operand = 0; operand < 13; ++operand) {
+      set_case(static_cast<unsigned>(level) << 4 | operand);
+      arch::assemble(stub, level, {arch::op1_of(level, kPmswinc), kPmswinc, false}, operand, false);
+      serror_at(At::kTrap);
+      expect(arch::run(stub, 0x0123'4567) == Result::kDone, true);
+      expect(arch::take_serror(), true);
+      expect(read(pmevcntr(0)), ++made);
+    }
+  }
+}
+
+void with_overflow() {
+  write(kPmintenset, kCycleBit);
+  write(kPmcntenset, kCycleBit);
+  write(kPmcr, pmcr::kEnable);
+  write(kPmccntr, UINT32_MAX - 50'000);
+  serror_at(At::kInterrupt);
+  expect(listener::taken(), 1);
+  expect(arch::take_serror(), true);
+}
+
+// The hypervisor must keep this one, and Xen then panics.
+void in_hypervisor() {
+  write(kPmcntenset, kCycleBit);
+  write(kPmcr, pmcr::kEnable);
+  serror_at(At::kHypervisorsPmuAccess);
+  read(kPmccntr);
+  expect(arch::take_serror(), false);
+}
+
+constexpr Check kGuests[] = {
+    {"read", with_read}, {"write", with_write, 1}, {"overflow", with_overflow}};
+constexpr Check kHosts[] = {{"read", in_hypervisor}};
+
+}  // namespace
+
+const Group kSError{"serror", kGuests};
+const Group kHostSError{"host_serror", kHosts};
+
+}  // namespace guest::serror_checks
