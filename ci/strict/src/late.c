@@ -9,10 +9,8 @@
 /* The gap before an access is the one that matters, however short it is. */
 #define ACCESSES_PER_EVENT 16
 
-enum { LANDED, OVERFLOWED };
-
 /* For the whole machine, by VMID. */
-static uint64_t tally[UINT8_MAX + 1][2];
+static uint64_t landed[UINT8_MAX + 1];
 
 static uint32_t below(StrictPMU *pmu, int limit)
 {
@@ -28,8 +26,7 @@ static void land(StrictPMU *pmu, unsigned n)
 {
     PMUCounter *counter = &pmu->counter[n];
 
-    tally[pmu->late_vmid][LANDED]++;
-    tally[pmu->late_vmid][OVERFLOWED] += pmu_headroom(pmu, n) == 1;
+    landed[pmu->late_vmid]++;
     pmu_add(pmu, n, 1);
     counter->late_at += gap(pmu);
     if (--counter->late == 0) {
@@ -101,15 +98,16 @@ uint64_t pmu_late_alarm(StrictPMU *pmu)
     return ticks;
 }
 
-static uint64_t tally_read(CPUARMState *env, const ARMCPRegInfo *ri)
+static uint64_t landed_read(CPUARMState *env, const ARMCPRegInfo *ri)
 {
-    return tally[pmu_vmid(ri->opaque)][ri->opc2];
+    return landed[pmu_vmid(ri->opaque)];
 }
 
-/* No core has these registers, and no hypervisor can trap them in AArch64. */
+/* No core has this register, and no hypervisor can trap it in AArch64. */
 void pmu_late_init(StrictPMU *pmu)
 {
     ARMCPRegInfo reg = {
+        .name = "LATE_EVENTS",
         .state = ARM_CP_STATE_BOTH,
         .opc0 = 3,
         .opc1 = 3,
@@ -117,16 +115,11 @@ void pmu_late_init(StrictPMU *pmu)
         .crm = 15,
         .access = PL1_R,
         .type = ARM_CP_IO | ARM_CP_NO_RAW,
-        .readfn = tally_read,
+        .readfn = landed_read,
         .opaque = pmu,
     };
 
     if (strict_options()->late_events) {
-        reg.name = "LATE_EVENTS";
-        reg.opc2 = LANDED;
-        define_one_arm_cp_reg(pmu->cpu, &reg);
-        reg.name = "LATE_OVERFLOWS";
-        reg.opc2 = OVERFLOWED;
         define_one_arm_cp_reg(pmu->cpu, &reg);
     }
 }

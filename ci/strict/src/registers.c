@@ -74,6 +74,10 @@ static const Register upper_events[] = {
     { "PMCEID2", 9, 14, 4, COMMON_EVENTS, 2, PL0_R, 0, 0, FGT_PMCEIDN_EL0 },
     { "PMCEID3", 9, 14, 5, COMMON_EVENTS, 3, PL0_R, 0, 0, FGT_PMCEIDN_EL0 },
 };
+static const Register first_count =
+    { "PMEVCNTR", 14, 8, 0, COUNT, 0, PL0_RW, ER, 0, FGT_PMEVCNTRN_EL0 };
+static const Register first_type =
+    { "PMEVTYPER", 14, 12, 0, TYPE, 0, PL0_RW, 0, 0, FGT_PMEVTYPERN_EL0 };
 static const Register long_cycles =
     { "PMCCNTR64", 0, 9, 0, COUNT, PMU_CYCLE_COUNTER, PL0_RW, CR, 0,
       FGT_PMCCNTR_EL0 };
@@ -343,33 +347,16 @@ static void define(ARMCPU *cpu, const Register *reg)
 }
 
 /* Absent counters too, since a core may ignore accesses to them. */
-static void define_numbered(ARMCPU *cpu)
+static void define_numbered(ARMCPU *cpu, const Register *first)
 {
     for (unsigned n = 0; n < PMU_CYCLE_COUNTER; n++) {
-        Register *pair = g_new(Register, 2);
+        Register *reg = g_memdup2(first, sizeof(*first));
 
-        pair[0] = (Register){ g_strdup_printf("PMEVCNTR%u", n),
-                              14,
-                              8 + n / 8,
-                              n % 8,
-                              COUNT,
-                              n,
-                              PL0_RW,
-                              ER,
-                              0,
-                              FGT_PMEVCNTRN_EL0 };
-        pair[1] = (Register){ g_strdup_printf("PMEVTYPER%u", n),
-                              14,
-                              12 + n / 8,
-                              n % 8,
-                              TYPE,
-                              n,
-                              PL0_RW,
-                              0,
-                              0,
-                              FGT_PMEVTYPERN_EL0 };
-        define(cpu, &pair[0]);
-        define(cpu, &pair[1]);
+        reg->name = g_strdup_printf("%s%u", first->name, n);
+        reg->crm += n / 8;
+        reg->opc2 = n % 8;
+        reg->argument = n;
+        define(cpu, reg);
     }
 }
 
@@ -387,7 +374,8 @@ static void define_registers(StrictPMU *pmu)
         define(cpu, &registers[i]);
     }
     if (pmu_is_v3(pmu)) {
-        define_numbered(cpu);
+        define_numbered(cpu, &first_count);
+        define_numbered(cpu, &first_type);
         define(cpu, &cycle_filter);
         define_view(cpu, &long_cycles, ARM_CP_STATE_AA32);
     }

@@ -101,6 +101,13 @@ def test_late_events_are_bounded_and_tallied(machine):
     assert first["late_events"] != other["late_events"]
 
 
+def test_late_events_outrun_a_brief_entry_unless_it_stops_the_counter():
+    """400 entries find the counter running, or 200 do and stop it. Each owes it 50 on average."""
+    values = run("el2.late_events_in_a_hurry", replace(A57, el2=True), late_events=100).values
+    assert 0 < values["landed_if_running"] < 400
+    assert values["landed_if_stopped"] == pytest.approx(200 * 50, rel=0.15)
+
+
 @pytest.mark.parametrize("ignores, result", [(False, UNDEFINED), (True, DONE)])
 def test_an_absent_counter_is_undefined_unless_the_core_ignores_it(ignores, result):
     assert assert_passes("emulator", "absent_counter", A57, ignores_absent=ignores) \

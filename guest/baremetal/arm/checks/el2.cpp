@@ -14,6 +14,8 @@ extern "C" unsigned take_el2_trap_class();
 namespace guest::el2_checks {
 namespace {
 
+constexpr uint64_t kNever = 0x15;  // An event that no instruction causes.
+
 constexpr uint32_t kTrapControl = 1 << 5;     // TPMCR
 constexpr uint32_t kTrapAll = 1 << 6;         // TPM
 constexpr uint32_t kEnableReserved = 1 << 7;  // HPME
@@ -154,9 +156,8 @@ void traps_register_pairs() {
   }
 }
 
-// Counter 0 has an event that nothing causes. The others are off, or count at EL2 anyway.
+// Counter 1 counts at EL2 anyway, and counter 2 is off.
 void late_events() {
-  constexpr uint64_t kNever = 0x15;
   pmu::program(0, kNever);
   pmu::program(1, kNever | filter::kHypervisor);
   write(pmevtyper(2), kNever);
@@ -176,6 +177,21 @@ void late_events() {
   }
 }
 
+// EL2 returns at once, and leaves counter 1 running or stops it.
+void late_events_in_a_hurry() {
+  for (const bool stops : {false, true}) {
+    give_all_back();
+    pmu::program(1, kNever);
+    for (unsigned entry = 0; entry < 200; ++entry) {
+      set_mdcr(1 | kEnableReserved);
+      set_mdcr(1 | (stops ? 0 : kEnableReserved));
+    }
+    give_all_back();
+    report(stops ? "landed_if_stopped" : "landed_if_running", read(pmevcntr(1)));
+  }
+  only_measures();
+}
+
 constexpr Check kChecks[] = {
     {"hides_reserved_bits", hides_reserved_bits, 2},
     {"keeps_reserved_counts", keeps_reserved_counts, 2},
@@ -183,6 +199,7 @@ constexpr Check kChecks[] = {
     {"traps", traps},
     {"traps_register_pairs", traps_register_pairs},
     {"late_events", late_events, 3},
+    {"late_events_in_a_hurry", late_events_in_a_hurry, 2},
 };
 
 }  // namespace
