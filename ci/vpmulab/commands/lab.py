@@ -20,6 +20,7 @@ from ..emulation.console import Console
 from ..guests import linux
 
 LAB_FAILED = 125  # As in env and timeout, so that it stands apart from the command's status.
+STRICT_MOST = 65535
 HOW_TO_LEAVE = "booting; leave with exit, or Ctrl-A X"
 
 
@@ -40,7 +41,7 @@ def _strict_defaults() -> dict[str, object]:
 
 
 def strict_options(text: str) -> Strict:
-    """Reads `seed=3,random-reset`. The emulator checks the ranges."""
+    """Reads `seed=3,random-reset`."""
     defaults = _strict_defaults()
     chosen: dict[str, Any] = {}
     for word in text.split(","):
@@ -52,8 +53,8 @@ def strict_options(text: str) -> Strict:
         kind = type(defaults[name])
         if kind is bool and has_value:
             raise argparse.ArgumentTypeError(f"{name} takes no value")
-        if kind is int and not value.isdecimal():
-            raise argparse.ArgumentTypeError(f"{name} takes a whole number, as in {name}=3")
+        if kind is int and not (value.isdecimal() and int(value) <= STRICT_MOST):
+            raise argparse.ArgumentTypeError(f"{name} takes a whole number up to {STRICT_MOST}")
         if kind is str and not value:
             raise argparse.ArgumentTypeError(f"{name} takes a value")
         chosen[name.replace("-", "_")] = kind is bool or (int(value) if kind is int else value)

@@ -122,7 +122,7 @@ def test_timeout_ends_the_machine(tmp_path):
     (["arm64", "--strict", "skid"], "skid takes a whole number"),
     (["arm64", "--strict", "seed=-1"], "seed takes a whole number"),
     (["arm64", "--strict", "random-reset=no"], "random-reset takes no value"),
-    (["armv7", "--bare", "--strict", "seed=1, skid=65536", "--", "true"], "strict.skid"),
+    (["armv7", "--strict", "seed=1, skid=65536"], "skid takes a whole number up to 65535"),
     (["vax"], "unknown target 'vax'"),
     (["arm64", "--share", "/no/such/folder"], "is not a folder"),
     (["arm64", "--cpus", "0"], "is not a positive whole number"),
