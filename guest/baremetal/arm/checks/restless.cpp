@@ -64,7 +64,7 @@ void keeps_waking() {
 
 // Starts every counter near its overflow, and returns the flags that the increments must raise.
 uint64_t count_one_round() {
-  uint64_t counts[kMostCounters];
+  uint64_t counts[kMostCounters] = {};
   for (unsigned n = 0; n < pmu::counters(); ++n) {
     counts[n] = UINT32_MAX - random_below(n % 2 == 0 ? 40 : 2'000'000);
     write(pmevcntr(n), counts[n]);
