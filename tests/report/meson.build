@@ -28,5 +28,6 @@ foreach name : ['access', 'flame_graph', 'formats', 'inputs', 'output_files', 's
     args: ['-m', 'pytest', '--quiet', '-p', 'no:cacheprovider', files(f'test_@name@.py')],
     depends: [vpmuctl, make_recording, fake_host],
     env: {'VPMU_BUILD': meson.project_build_root()},
+    priority: name == 'server' ? 1 : 0,  # It waits longest, so it starts first.
     timeout: 600)
 endforeach

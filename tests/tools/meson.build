@@ -41,7 +41,9 @@ vpmuctl_test = executable('vpmuctl-test',
   override_options: vpmuctl_test_options,
   dependencies: vpmuctl_test_dep)
 test('vpmuctl', vpmuctl_test, args: '--gtest_filter=-*Widening*', timeout: 300)
-test('vpmuctl, random assignments', vpmuctl_test, args: '--gtest_filter=*Widening*', timeout: 300)
+test('vpmuctl, random assignments', vpmuctl_test, args: '--gtest_filter=*Widening*',
+  suite: 'slow',
+  timeout: 300)
 
 test('vpmuctl completion', find_program('completion_test.bash'),
   args: [files('../../tools/completion.bash'), vpmuctl])

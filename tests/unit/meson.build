@@ -40,6 +40,7 @@ test('library, events at every step', executable('vpmu-sweep-test',
     link_with: arm_library,
     override_options: unit_test_options,
     dependencies: gtest),
+  suite: 'slow',
   timeout: 300)
 
 fake_bank = files('portable/fake_bank.cpp')

@@ -32,8 +32,9 @@ def vpmuctl() -> Path:
     return FOLDER / "tools/vpmuctl"
 
 
-def test(tally: Tally) -> None:
+def test(tally: Tally, with_slow: bool) -> None:
     if tally.check("building with ASan and UBSan (minutes, the first time)", _build):
         # More than there are cores, since the tests of serve and top mostly wait.
         tally.suite("unit tests", FOLDER / "meson-logs/testlog.junit.xml", "meson", "test", "-C",
-                    FOLDER, "--no-rebuild", "--print-errorlogs", f"--num-processes={JOBS + 2}")
+                    FOLDER, "--no-rebuild", "--print-errorlogs", f"--num-processes={JOBS + 2}",
+                    *([] if with_slow else ["--no-suite=slow"]))

@@ -37,7 +37,7 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="ci/test", description=__doc__)
     depth = parser.add_mutually_exclusive_group()
     depth.add_argument("--quick", action="store_true",
-                       help="leave out clang-tidy, the hosts' builds and the system tests")
+                       help="leave out clang-tidy, the slowest unit tests and the system tests")
     depth.add_argument("--full", action="store_true",
                        help="run the system tests on every set-up, not only the usual ones")
     parser.add_argument("areas", nargs="*", type=_area, metavar="AREA",
@@ -79,7 +79,7 @@ def main() -> int:
         if "lint" in args.areas:
             lint.check(tally, with_tidy=not args.quick)
         if "unit" in args.areas:
-            native.test(tally)
+            native.test(tally, with_slow=not args.quick)
         if "fuzz" in args.areas:
             fuzz.test(tally)
         if "lab" in args.areas:
