@@ -12,6 +12,7 @@ extern "C" {
 
 const vpmu_arm_host* vpmu_host;
 uint64_t vpmu_cycles_hz = fake::kClockHz;
+bool vpmu_ignores_absent;
 DEFINE_PER_CPU(vpmu_cpu*, vpmu_cpu);
 
 vpmu_status vpmu_check_direct(const vpmu_policy* policy) {
@@ -68,6 +69,7 @@ XenHost::XenHost(const std::optional<fake::Part>& part) {
   enter(0);
   link_domains();
   vpmu_host = part ? &cpus_[0]->host() : nullptr;
+  vpmu_ignores_absent = part && part->version == fake::kV3 && part->counters == 2;
   vpmu_sampler_init();
   vpmu_usage_init();
 }
