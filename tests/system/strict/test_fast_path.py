@@ -13,13 +13,13 @@ from vpmulab.builds.xen import Variant
 from vpmulab.guests.baremetal import guest
 
 # The machine, and the guest's width.
-HOSTS = {"arm64": (Machine(), ARM64), "32-bit guest": (Machine(), ARM32)}
+HOSTS = {"arm64": (Machine(), ARM64), "32-bit guest": (Machine(), ARM32), "armv7": (ARMV7, ARM32)}
 
 
 @pytest.mark.parametrize("machine, arch", HOSTS.values(), ids=HOSTS)
 def test_a_guests_serror_reaches_the_guest(machine, arch):
     [report] = on_xen(replace(machine, strict=Strict(serrors=True)), Variant.VPMU,
-                      guest("serror", 6, arch=arch))
+                      guest("serror", 6, arch=arch), cmdline="noreboot")
     assert_conforms(report, "serror", 6)
 
 
