@@ -5,7 +5,9 @@
 #include "pmu.h"
 
 #define CACHE_LINE_BITS 6
+#define PC_WRITE_RETIRED 0x0c
 #define CPU_CYCLES 0x11
+#define CORTEX_A15 0xc0f
 
 typedef enum PMUVersion { V2, V3, V3P1, V3P4 } PMUVersion;
 
@@ -50,6 +52,10 @@ static PMUVersion version(StrictPMU *pmu)
 /* An index into events[], or -1 if this CPU lacks it. */
 static int find(StrictPMU *pmu, unsigned event)
 {
+    if (event == PC_WRITE_RETIRED &&
+        FIELD_EX64(pmu->cpu->midr, MIDR_EL1, PARTNUM) == CORTEX_A15) {
+        return -1;
+    }
     for (int i = 0; i < ARRAY_SIZE(events); i++) {
         if (events[i].number == event && events[i].since <= version(pmu) &&
             (icount_enabled() || events[i].source == SOURCE_NONE ||

@@ -16,8 +16,8 @@ A57 = CPUS["cortex-a57"]
 each_width = pytest.mark.parametrize("machine", by_default("cortex-a57 cortex-a15", CPUS))
 
 SW_INCR, INSTRUCTIONS, CYCLES, CHAIN = 0x00, 0x08, 0x11, 0x1e
-MODELLED = {0x03, 0x04, 0x0c, 0x10, 0x12, 0x13}
-MODELLED_FROM_PMUV3 = {0x21, 0x22}
+MODELLED = {0x03, 0x04, 0x10, 0x12, 0x13}
+NOT_ON_A15 = {0x0c, 0x21, 0x22}
 DONE, UNDEFINED = 0, 1
 
 
@@ -50,7 +50,7 @@ def test_parallel_cpus_overflow_without_a_prompt():
 
 
 @pytest.mark.parametrize("machine, events", [
-    (A57, {SW_INCR, INSTRUCTIONS, CYCLES, CHAIN} | MODELLED | MODELLED_FROM_PMUV3),
+    (A57, {SW_INCR, INSTRUCTIONS, CYCLES, CHAIN} | MODELLED | NOT_ON_A15),
     (ARMV7, {SW_INCR, INSTRUCTIONS, CYCLES} | MODELLED),
     (replace(A57, icount=False), {SW_INCR, CYCLES, CHAIN})], ids=["pmuv3", "pmuv2", "real-time"])
 def test_pmceid_lists_what_counts(machine, events):

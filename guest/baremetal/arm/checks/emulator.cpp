@@ -12,7 +12,7 @@ namespace guest::emulator_checks {
 namespace {
 
 constexpr uint64_t kRefills = 0x03;
-constexpr uint64_t kBranches = 0x0c;
+constexpr uint64_t kBranches = 0x12;
 constexpr uint64_t kMispredictions = 0x10;
 constexpr uint64_t kAccesses = 0x13;
 constexpr uint64_t kReads = 0x40;
