@@ -89,6 +89,18 @@ def test_no_guest_gets_counters_if_both_kinds_run(machine):
     assert report.values["interrupt"] == 0
 
 
+@pytest.mark.full
+def test_linux_on_the_bare_board_samples_each_kind_of_core():
+    """So the device tree is one that a real board could have."""
+    period = 1_000_000
+    steps = {core: f"perf record -q -e armv8_{core}/inst_retired/u -c {period}"
+                   f" taskset -c {cpu} workload web >/dev/null; perf script -F period"
+             for cpu, core in enumerate(["cortex_a57", "cortex_a53"])}
+    console = virt.boot(linux.domain(linux.script(steps)), replace(MIXED["big-first-spis"], cpus=2))
+    assert {core: len(text.split()) for core, text in linux.outputs(console).items()} \
+        == pytest.approx(dict.fromkeys(steps, perf.WEB.instructions / period), abs=1)
+
+
 BRAHMA_B15 = replace(ARMV7, strict=Strict(),
                      qemu_arguments=("-global", "cortex-a15-arm-cpu.midr=0x420f00f3"))
 
