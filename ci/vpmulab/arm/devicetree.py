@@ -7,7 +7,7 @@ from pathlib import Path
 import libfdt
 
 from ..base.arch import ARM32
-from .machine import Domain, Machine, Strict, Xen, domains
+from .machine import TIMER_HZ, Domain, Machine, Strict, Xen, domains
 
 FIRST_MODULE = 0x5000_0000  # Above where QEMU puts Xen and the device tree.
 MODULE_ALIGNMENT = 2 << 20
@@ -29,6 +29,8 @@ def describe_pmu(board: bytes, machine: Machine) -> bytes:
         _add_pmu(fdt, "pmu", machine.cpu, range(first), machine)
         if first < machine.cpus:
             _add_pmu(fdt, "pmu-second", strict.second_cpu, range(first, machine.cpus), machine)
+    if machine.slowdown != 1:  # Xen and Linux believe this before the CPU's own CNTFRQ.
+        fdt.setprop_u32(fdt.path_offset("/timer"), "clock-frequency", TIMER_HZ)
     if machine.edit_tree:
         machine.edit_tree(fdt)
     fdt.pack()  # QEMU doubles the size that it is given, and Linux takes at most 2 MiB.

@@ -9,6 +9,8 @@ import libfdt
 
 from ..base.arch import ARM32, ARM64, Arch
 
+TIMER_HZ = 1_000_000_000
+
 
 @dataclass(frozen=True)
 class Strict:
@@ -36,6 +38,8 @@ class Machine:
     gic: int = 3
     # Runs repeat exactly, instructions are counted, and each takes one tick of the 1 GHz clock.
     icount: bool = True
+    # Without icount: Xen's and Linux's clocks run so many times slower than the real one.
+    slowdown: int = 1
     el2: bool = False  # For a kernel that is a hypervisor itself. Xen always has it.
     el3: bool = False
     pmu: bool = True
@@ -49,6 +53,11 @@ class Machine:
     def counters(self) -> int:
         """The event counters that every model has, apart from one."""
         return 4 if self.cpu == "cortex-a7" else 6
+
+    @property
+    def cntfrq(self) -> int:
+        """The real rate of the timers' clock, which the device tree gives as TIMER_HZ."""
+        return TIMER_HZ // self.slowdown
 
 
 ARMV7 = Machine("cortex-a15", gic=2, arch=ARM32)

@@ -20,7 +20,6 @@ from .machine import Domain, Machine, System, Xen, domains
 
 # Beyond its domains' memory: Xen, the boot modules, and guests that a toolstack starts.
 XEN_SPARE_MIB = 2048
-TIMER_HZ = 1_000_000_000
 
 LineHandler = Callable[[int, str], None]
 
@@ -81,7 +80,7 @@ def _emulator(machine: Machine) -> list[str]:
         if value != "":
             command += ["-global", f"strict.{name.replace('_', '-')}={str(value).lower()}"]
     if second := machine.strict.second_cpu:
-        command += ["-global", f"{second}-arm-cpu.cntfrq={TIMER_HZ}"]
+        command += ["-global", f"{second}-arm-cpu.cntfrq={machine.cntfrq}"]
     return command
 
 
@@ -97,7 +96,7 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
         "-no-reboot",
         "-M", f"virt,gic-version={machine.gic},virtualization={switch(on_xen or machine.el2)},"
               f"secure={switch(machine.el3)},dtb-randomness=off",
-        "-cpu", f"{'max32' if is_max32 else machine.cpu},cntfrq={TIMER_HZ},"
+        "-cpu", f"{'max32' if is_max32 else machine.cpu},cntfrq={machine.cntfrq},"
                 f"pmu={switch(machine.pmu)}",
         "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]
     if machine.arch is ARM32:
