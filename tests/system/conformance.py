@@ -12,26 +12,8 @@ SWITCHES = 100
 SHORT_TIME_SLICES = "sched=credit sched_credit_tslice_ms=1"
 CHAIN = 0x1E
 
-# Where QEMU's own PMU fails a check. Under Xen there are no exceptions.
-BARE_DIFFERENCES = {
-    "it has no CHAIN event": [
-        "chain.advertised", "chain.every_pair", "chain.both_overflow", "chain.long_mode",
-        "chain.ignores_own_filter", "chain.hardware_event", "chain.hardware_interrupt",
-        "chain.many_overflows"],
-    "it stores reserved bits, as the architecture allows": [
-        "registers.control_reserved", "registers.type_reserved"],
-    "an absent counter reads as zero through PMSELR, as the architecture allows": [
-        "registers.indexed_absent"],
-    "an access to the overflow flags does not bring the counters up to date": [
-        "counting.overflow_while_running"],
-    "a write to PMCR does not move the interrupt line": [
-        "interrupt.raised_by_control", "interrupt.withdrawn_by_control",
-        "interrupt.control_toggled_in_handler"],
-    "an AArch32 write clears the upper half of a 64-bit event counter": [
-        "access.aarch32_event_counter"],
-    "an exception to AArch64 clears NZCV and DIT": ["handler.flags_are_kept"],
-    "a CPU's reset does not lower the interrupt line": ["cpus.comes_on_quiet"],
-}
+# What the architecture leaves to a core. vpmu promises more, as long as the access traps.
+ARCHITECTURES_CHOICES = ["registers.control_reserved"]
 
 # The fields that a guest is shown as the CPU has them: Xen's own debug support. Of the others,
 # it gets the PMU's version, and the value of MTPMU that denies that feature.
@@ -51,7 +33,8 @@ def bare_identity(machine):
 
 
 def assert_conforms(report, groups, counters, differences=()):
-    assert {name: why for name, why in report.failed.items() if name not in differences} == {}
+    failed = {name: why for name, why in report.failed.items() if name not in differences}
+    assert not failed, failed
     assert {name.split(".")[0] for name in report.passed | set(report.inapplicable)} \
         == set(groups.split())
     assert all(needed > counters for needed in report.inapplicable.values())

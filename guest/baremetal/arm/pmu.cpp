@@ -23,12 +23,7 @@ uint64_t counter_bits() { return has(version::kV3p5) ? arch::register_bits() : U
 uint64_t user_enable_bits() { return has(version::kV3) ? userenr::kBits : userenr::kAll; }
 uint64_t granting(uint64_t permission) { return has(version::kV3) ? permission : userenr::kAll; }
 
-std::optional<uint64_t> common_events() {
-  if (!has(version::kV3) && try_read(Level::kKernel, kPmceid0).result == arch::Result::kUndefined) {
-    return std::nullopt;
-  }
-  return read(kPmceid1) << 32 | (read(kPmceid0) & UINT32_MAX);
-}
+uint64_t common_events() { return read(kPmceid1) << 32 | (read(kPmceid0) & UINT32_MAX); }
 
 bool counts_at(Level level, uint64_t filter) {
   const bool kernel = level == Level::kKernel;

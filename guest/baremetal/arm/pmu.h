@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "arch.h"
 
@@ -34,8 +33,8 @@ constexpr uint64_t kCycleBits = arch::register_bits();
 uint64_t user_enable_bits();
 uint64_t granting(uint64_t permission);
 
-// PMCEID0 and, above it, PMCEID1, without their extended events. QEMU's ARMv7 cores have neither.
-std::optional<uint64_t> common_events();
+// PMCEID0 and, above it, PMCEID1, without their extended events.
+uint64_t common_events();
 
 // Whether a counter with this filter counts at a Non-secure `level`.
 bool counts_at(Level level, uint64_t filter);

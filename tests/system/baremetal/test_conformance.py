@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
+from conformance import (ARCHITECTURE, ARCHITECTURES_CHOICES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
                          assert_conforms, assert_exact_across_switches,
                          assert_shows_only_what_is_served, bare_identity, on_xen)
 from matrix import by_default
-from vpmulab.arm.machine import Machine
+from setups import UNTIDY
+from vpmulab.arm.machine import Machine, Strict
 from vpmulab.builds.xen import Variant
 from vpmulab.guests.baremetal import guest, reports
 
@@ -19,32 +20,63 @@ WITH_MTE = ("-M", "mte=on")  # Then an exception sets PSTATE.TCO.
 
 # The machine, Xen's build, and the guest's event counters.
 HOSTS = {
-    **{cpu: (Machine(cpu), Variant.VPMU, 6) for cpu in CPUS},
-    "gicv2-two-counters": (Machine("neoverse-n1", gic=2), Variant.VPMU, 2),
-    "el3-cycle-counter-only": (Machine("cortex-a57", el3=True), Variant.VPMU, 0),
-    "el3-debug": (Machine("max", el3=True, qemu_arguments=WITH_MTE), Variant.DEBUG, 6),
+    "debians-qemu": (Machine(), Variant.VPMU, 6),
+    **{cpu: (Machine(cpu, strict=UNTIDY), Variant.VPMU, 6) for cpu in CPUS},
+    "gicv2-two-counters": (Machine("neoverse-n1", gic=2, strict=UNTIDY), Variant.VPMU, 2),
+    "el3-cycle-counter-only": (Machine("cortex-a57", el3=True, strict=UNTIDY), Variant.VPMU, 0),
+    "el3-debug": (Machine("max", el3=True, qemu_arguments=WITH_MTE, strict=UNTIDY),
+                  Variant.DEBUG, 6),
+}
+
+# The checks that Debian's QEMU fails even under Xen, and those that only its own PMU fails.
+QEMUS_FAULTS = {
+    "an event counter's overflow waits for the next access": ["interrupt.event_overflow"],
+    "it has no MRRC or MCRR of the cycle counter": ["operands.aarch32_register_pair"],
+}
+QEMUS_BARE_FAULTS = {
+    "it has no CHAIN event": [
+        "chain.advertised", "chain.every_pair", "chain.both_overflow", "chain.long_mode",
+        "chain.ignores_own_filter", "chain.hardware_event", "chain.hardware_interrupt",
+        "chain.many_overflows"],
+    "it stores reserved bits, as the architecture allows": [
+        "registers.control_reserved", "registers.type_reserved"],
+    "an absent counter reads as zero through PMSELR, as the architecture allows": [
+        "registers.indexed_absent"],
+    "an access to the overflow flags does not bring the counters up to date": [
+        "counting.overflow_while_running"],
+    "a write to PMCR does not move the interrupt line": [
+        "interrupt.raised_by_control", "interrupt.withdrawn_by_control",
+        "interrupt.control_toggled_in_handler"],
+    "an AArch32 write clears the upper half of a 64-bit event counter": [
+        "access.aarch32_event_counter"],
+    "an exception to AArch64 clears NZCV and DIT": ["handler.flags_are_kept"],
 }
 
 
-@pytest.mark.parametrize("machine", [
-    *(Machine(cpu) for cpu in CPUS), Machine("max", gic=2, el3=True)], ids=[*CPUS, "gicv2-el3"])
-def test_the_checks_hold_on_the_bare_machine(machine):
-    differences = [name for names in BARE_DIFFERENCES.values() for name in names]
-    groups = f"leak {ARCHITECTURE} switching"
-    [report] = reports(guest(groups), machine)
-    assert_conforms(report, groups, 6, differences)
-    assert "chain.every_pair" in report.failed, "a PMU without CHAIN must be found out"
+def named_in(table):
+    return {name for names in table.values() for name in names}
 
-    # Apart, because QEMU's counts are not exact with two CPUs.
-    [report] = reports(guest("cpus"), replace(machine, cpus=2))
-    assert_conforms(report, "cpus", 6, differences)
+
+@pytest.mark.parametrize("machine", [
+    *(Machine(cpu, strict=Strict()) for cpu in CPUS),
+    Machine("max", gic=2, el3=True, strict=Strict())], ids=[*CPUS, "gicv2-el3"])
+def test_the_checks_hold_on_the_bare_machine(machine):
+    groups = f"leak {ARCHITECTURE} switching cpus"
+    [report] = reports(guest(groups), replace(machine, cpus=2))
+    assert_conforms(report, groups, 6, ARCHITECTURES_CHOICES)
+
+
+def test_the_checks_find_the_faults_of_debians_qemu():
+    [report] = reports(guest(ARCHITECTURE), Machine())
+    assert_conforms(report, ARCHITECTURE, 6, named_in(QEMUS_FAULTS | QEMUS_BARE_FAULTS))
+    assert {"chain.every_pair", *named_in(QEMUS_FAULTS)} <= report.failed.keys()
 
 
 @pytest.mark.parametrize("machine, variant, counters", HOSTS.values(), ids=HOSTS)
 def test_a_guest_gets_the_architecture(machine, variant, counters):
     groups = f"{ARCHITECTURE} cpus xen"
     [report] = on_xen(machine, variant, guest(f"identity {groups}", counters, vcpus=2))
-    assert_conforms(report, groups, counters)
+    assert_conforms(report, groups, counters, () if machine.strict else named_in(QEMUS_FAULTS))
 
     bare = bare_identity(machine)
     expected = {
@@ -63,11 +95,12 @@ def test_a_guest_gets_the_architecture(machine, variant, counters):
 @pytest.mark.parametrize("gic", [2, 3])
 @pytest.mark.parametrize("variant", [Variant.VPMU, Variant.DEBUG])
 def test_xen_survives_any_order_of_interrupt_operations(gic, variant):
-    [report] = on_xen(Machine(gic=gic), variant, guest("disorder", 6, vcpus=2))
+    [report] = on_xen(Machine(gic=gic, strict=UNTIDY), variant,
+                      guest("disorder", 6, vcpus=2))
     assert_conforms(report, "disorder", 6)
 
 
-@pytest.mark.parametrize("machine, variant, counters", by_default("cortex-a57 el3-debug", HOSTS))
+@pytest.mark.parametrize("machine, variant, counters", by_default("debians-qemu el3-debug", HOSTS))
 def test_guests_that_share_a_cpu_are_exact_and_isolated(machine, variant, counters):
     report, neighbour = on_xen(
         machine, variant, guest(f"switches={SWITCHES} leak switching", counters),

@@ -5,21 +5,18 @@ from dataclasses import replace
 
 import pytest
 
-from conformance import (ARCHITECTURE, BARE_DIFFERENCES, CHAIN, SHORT_TIME_SLICES, SWITCHES,
-                         assert_conforms, assert_exact_across_switches,
-                         assert_shows_only_what_is_served, bare_identity, on_xen)
+from conformance import (ARCHITECTURE, CHAIN, SHORT_TIME_SLICES, SWITCHES, assert_conforms,
+                         assert_exact_across_switches, assert_shows_only_what_is_served,
+                         bare_identity, on_xen)
+from setups import UNTIDY
 from vpmulab.arm import virt
-from vpmulab.arm.machine import Machine, Xen
+from vpmulab.arm.machine import Machine, Strict, Xen
 from vpmulab.base.arch import ARM32
 from vpmulab.builds import xen
 from vpmulab.builds.xen import Variant
 from vpmulab.guests.baremetal import guest, parse, reports
 
-MAX = Machine("max")
-
-# What does not trap behaves as the CPU's own PMU does.
-DIFFERENCES = [name for why, names in BARE_DIFFERENCES.items() for name in names
-               if not name.startswith(("interrupt.", "cpus.")) and "reserved" not in why]
+MAX = Machine("max", strict=UNTIDY)
 
 
 def direct(words, counters=6, **options):
@@ -28,13 +25,17 @@ def direct(words, counters=6, **options):
 
 @pytest.mark.parametrize("machine, variant", [
     (MAX, Variant.VPMU), (replace(MAX, gic=2, el3=True), Variant.DEBUG)], ids=["max", "el3-debug"])
-def test_a_guest_gets_the_architecture_without_chain(machine, variant):
+def test_a_guest_gets_the_architecture(machine, variant):
     groups = f"{ARCHITECTURE} cpus xen disorder"
     [report] = on_xen(machine, variant, direct(f"identity {groups}", vcpus=2))
-    assert_conforms(report, groups, 6, DIFFERENCES)
+    assert_conforms(report, groups, 6)
     assert report.values["counters"] == 6
-    assert not report.values["pmceid0"] & 1 << CHAIN
     assert_shows_only_what_is_served(report, bare_identity(machine))
+
+
+def test_chain_is_not_listed_where_the_hardware_lacks_it():
+    [report] = on_xen(Machine("max"), Variant.VPMU, direct("identity"))
+    assert not report.values["pmceid0"] & 1 << CHAIN
 
 
 @pytest.mark.parametrize("first, second", [(direct, direct), (direct, guest), (guest, direct)],
@@ -48,7 +49,8 @@ def test_guests_that_share_a_cpu_are_exact_and_isolated(first, second):
 
 
 def test_a_guest_without_counters_sees_stock_xen_beside_a_direct_one():
-    [stock] = on_xen(MAX, Variant.STOCK, guest("dump"))
+    # Stock Xen leaves PMUSERENR as it came out of reset.
+    [stock] = on_xen(replace(MAX, strict=Strict()), Variant.STOCK, guest("dump"))
     neighbour, without = on_xen(MAX, Variant.VPMU, direct("neighbour"), guest("dump"),
                                 cmdline=SHORT_TIME_SLICES)
     assert neighbour.values["switches"] > 0

@@ -10,6 +10,7 @@ from uuid import NAMESPACE_DNS, uuid5
 import pytest
 
 from conformance import SHORT_TIME_SLICES
+from setups import UNTIDY
 from vpmulab.arm import toolstack, virt
 from vpmulab.arm.machine import ARMV7, Machine, Xen
 from vpmulab.base.arch import ARM32, ARM64
@@ -27,9 +28,9 @@ TIMEOUT = 300 + ACCESSES / 2000  # A hang, at dozens of times what a run takes.
 # The machine, and the hostile guest's width, event counters and whether it has them directly.
 XEN_SETUPS = {
     "arm64": (Machine(), ARM64, 6, False),
-    "arm64-direct": (Machine("max", gic=2), ARM64, 4, True),
-    "arm64-32-bit-guest": (Machine("max", el3=True), ARM32, 3, False),
-    "armv7": (ARMV7, ARM32, 6, False),
+    "arm64-direct": (Machine("max", gic=2, strict=UNTIDY), ARM64, 4, True),
+    "arm64-32-bit-guest": (Machine("max", el3=True, strict=UNTIDY), ARM32, 3, False),
+    "armv7": (replace(ARMV7, strict=UNTIDY), ARM32, 6, False),
 }
 
 # At each level, read and write, under each op1: 28 rows of 8.
@@ -67,9 +68,7 @@ def boot_xen(machine, first_line, **domains):
 
 
 def run_on_xen(machine, arch, counters, direct, accesses):
-    # See "The emulator's faults" in docs/lab.md.
-    lenience = "" if arch is machine.arch else "ignore_spsr "
-    hostile = baremetal.guest(f"{lenience}{settings(accesses)} hostile", counters, arch=arch)
+    hostile = baremetal.guest(f"{settings(accesses)} hostile", counters, arch=arch)
     witness = baremetal.guest(f"seed={SEED} witness", machine.counters, arch=machine.arch)
     return boot_xen(machine, ": begin ", domus=[replace(hostile, direct=direct), witness])
 
@@ -115,14 +114,15 @@ def test_xen_and_a_neighbour_are_unharmed_by_31_counters_on_3(tmp_path):
                f"until grep -qs ^end {output('witness')}; do sleep 1; done",
         # The hostile guest's report is whole only if it ended first.
         **{name: f"cat {output(name)}" for name in ("hostile", "witness")}})
-    console, log = boot_xen(Machine(), "unpausing", dom0=toolstack.dom0(script, share=tmp_path))
+    console, log = boot_xen(Machine(strict=UNTIDY), "unpausing",
+                            dom0=toolstack.dom0(script, share=tmp_path))
     outputs = linux.outputs(console)
     hostile, witness = baremetal.parse(outputs["hostile"]), baremetal.parse(outputs["witness"])
     assert_xen_was_hammered(hostile, witness, log, ARM64, 31)
 
 
 def test_the_neighbour_on_xen_notices_anothers_events():
-    """With two CPUs, QEMU's counters take in the instructions of both."""
+    """With two CPUs, the counters of Debian's QEMU take in the instructions of both."""
     console, _ = run_on_xen(Machine(cpus=2), ARM64, 6, False, accesses=1)
     witness = baremetal.parse(console.domain(2))
     assert set(witness.failed) == {"witness.counts_exactly"}

@@ -50,7 +50,7 @@ def steps(on_xen):
                 params=by_default("neoverse-n1-gicv2", ["neoverse-n1-gicv2", "max-debug-el3"]))
 def sides(request):
     machine, variant = SETUPS[request.param]
-    machine = dataclasses.replace(machine, cpus=len(CPUS), icount=False)
+    machine = dataclasses.replace(machine, cpus=len(CPUS), icount=False, strict=None)
     root = [rootfs.perf_root(), smp_tools.build() / "tools.cpio"]
     bare = linux.domain(linux.script(steps(on_xen=False)), root=root)
     dom0 = linux.domain(linux.script(steps(on_xen=True)), root=root, dom0=True, vcpus=len(CPUS),

@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import pytest
 
+from setups import UNTIDY
+from vpmulab.arm.machine import Machine
 from vpmulab.builds import xen
 from vpmulab.guests import assignment, perf, recording
 from vpmulab.guests.recording import EXPORT, RECORD
@@ -102,7 +104,7 @@ def outputs():
         "stat unassigned": stat("mail"),
         "break unassigned": f"{stay_busy('mail')}; vpmuctl break mail --after {AFTER} --json",
         "xl paused": "xl list mail; xl unpause mail; guest-run mail echo running again",
-    })
+    }, machine=Machine(strict=UNTIDY))
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +116,7 @@ def percent(counts, one, other):
     return 100 * counts[one] / (counts[one] + counts[other])
 
 
-@pytest.mark.parametrize("case", ["cycle counter", "timer"])
+@pytest.mark.parametrize("case", CASES)
 def test_domains_split_three_to_one(recordings, case):
     domains = Counter(sample.domain for sample in recordings[case].samples)
     print(domains)
@@ -123,7 +125,7 @@ def test_domains_split_three_to_one(recordings, case):
     assert domains["web"] == pytest.approx(ROUNDS["web"] * perf.WEB.instructions / 1e5, rel=0.1)
 
 
-@pytest.mark.parametrize("case", ["cycle counter", "timer"])
+@pytest.mark.parametrize("case", CASES)
 def test_functions_split_three_to_one_under_their_callers(recordings, case):
     name = recording.guest_functions("workload")
     chains = [tuple(map(name, sample.addresses[:3]))

@@ -156,14 +156,15 @@ void if_then_blocks() {
   });
 }
 
-// MRRC and MCRR of PMCCNTR. PMUv2 lacks them, and so does QEMU 10.0.2.
+// MRRC and MCRR of PMCCNTR. PMUv2 lacks them.
 void register_pair() {
   constexpr uint32_t kWritePair = 0xec432f09;  // r2, r3
   constexpr uint32_t kReadPair = 0xec510f09;   // r0, r1
   prepare();
   Frame frame = patterned(frame_for(Level::kKernel, {kWritePair, kReadPair, kSupervisorCall}), 0);
   const Result result = attempt(frame);
-  if (result == Result::kDone && pmu::has(version::kV3)) {
+  if (pmu::has(version::kV3)) {
+    expect({result, frame.vector}, Result::kDone);
     expect(frame.r[0], frame.r[2]);
     expect(frame.r[1], frame.r[3]);
   } else {

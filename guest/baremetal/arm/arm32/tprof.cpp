@@ -12,10 +12,9 @@ constexpr unsigned kCounter = 1;
 constexpr uint32_t kCounterBit = 1 << kCounter;
 constexpr uint32_t kSamplesPerSecond = 10'000;
 
-// The work, in steps that each end with an SVC, since only then does QEMU notice an overflow.
-constexpr uint32_t kStepLength = 10'000;
-constexpr uint32_t kKernelSteps = 200;
-constexpr uint32_t kUserSteps = 600;
+// The work, in instructions. At that rate, neither part ends near a sample.
+constexpr uint32_t kKernelWork = 2'030'000;
+constexpr uint32_t kUserWork = 6'030'000;
 
 struct Profile {
   uint32_t kernel;
@@ -36,10 +35,7 @@ void write_selected(uint32_t value) {
 
 void reload() { write_selected<kPmxevcntr>(1 - period); }
 
-bool accepts(unsigned event) {
-  const auto listed = pmu::common_events();
-  return event >= 64 || !listed || (*listed >> event & 1) != 0;
-}
+bool accepts(unsigned event) { return event >= 64 || (pmu::common_events() >> event & 1) != 0; }
 
 void take_sample() {
   const uint32_t flags = read<kPmovsclr>();
@@ -70,44 +66,34 @@ void stop() {
   write<kPmcr>(read<kPmcr>() & ~pmcr::kEnable);
 }
 
-// Only a step takes interrupts, so each is taken as the next begins.
-void work(Level level, uint32_t steps) {
+// Only this takes interrupts.
+void work(Level level, uint32_t instructions) {
   // SUBS r0, r0, #2; BNE back
-  Frame step = frame_for(level, {0xe2500002, 0x1afffffd, a32::kSupervisorCall});
-  step.cpsr &= ~kInterruptMask;
-  step.r[0] = kStepLength;
-  work_pc = step.pc;
-  for (uint32_t i = 0; i < steps; ++i) {
-    Frame frame = step;
-    run_frame(&frame);
-  }
+  Frame frame = frame_for(level, {0xe2500002, 0x1afffffd, a32::kSupervisorCall});
+  frame.cpsr &= ~kInterruptMask;
+  frame.r[0] = instructions;
+  work_pc = frame.pc;
+  run_frame(&frame);
 }
 
-// The driver drops what is counted past an overflow, so a period is a whole number of steps.
-void expect_profile(uint32_t event, uint32_t excluded, uint32_t steps_per_sample) {
+void take_profile(uint32_t event, uint32_t excluded) {
   set_case(excluded | event);
   profile = {};
   gic::set_pmu_handler(take_sample);
   expect(accepts(event), true);
   start(excluded | event);
-  work(Level::kKernel, kKernelSteps);
-  work(Level::kUser, kUserSteps);
+  work(Level::kKernel, kKernelWork);
+  work(Level::kUser, kUserWork);
   stop();
-
-  const uint32_t kernel = (excluded & filter::kNoKernel) != 0 ? 0 : kKernelSteps / steps_per_sample;
-  const uint32_t user = (excluded & filter::kNoUser) != 0 ? 0 : kUserSteps / steps_per_sample;
-  // The last of each part is taken in the next part, or never.
-  expect_between(profile.kernel, kernel == 0 ? 0 : kernel - 1, kernel);
-  // The kernel's own work between user steps is sampled at the start of the next.
-  const uint32_t between_steps = kernel != 0 && user == 0 ? kUserSteps / steps_per_sample / 10 : 0;
-  expect_between(profile.user, user == 0 ? 0 : user - 1, user + between_steps);
   expect(profile.outside_the_work, 0);
 }
 
 template <uint32_t Excluded>
 void samples() {
   for (const uint32_t event : {event::kInstructions, event::kCycles}) {
-    expect_profile(event, Excluded, 10);
+    take_profile(event, Excluded);
+    expect(profile.kernel, (Excluded & filter::kNoKernel) != 0 ? 0 : kKernelWork / period);
+    expect(profile.user, (Excluded & filter::kNoUser) != 0 ? 0 : kUserWork / period);
   }
 }
 
@@ -116,14 +102,16 @@ void divided() {
   write(kPmcr, pmcr::kDivide);
   write(kPmccfiltr, filter::kNoKernel);
   write(kPmcntenset, kCycleBit);
-  expect_profile(event::kInstructions, filter::kNoKernel, 1);
-  const uint32_t cycles = kUserSteps * (kStepLength + 1) / 64;
-  expect_between(read(kPmccntr), cycles - cycles / 1000, cycles + cycles / 1000);
+  take_profile(event::kInstructions, filter::kNoKernel);
+  expect(profile.kernel, 0);
+  // A hypervisor may hold the samples to ten times the driver's rate.
+  expect_between(profile.user, kUserWork / (64 * period) * 10, kUserWork / (period - 1));
+  expect_between(read(kPmccntr), kUserWork / 64 - 1, kUserWork / 64 + 1);
 }
 
 void checks_its_event() {
   constexpr unsigned kReserved = 0x3f;
-  expect(accepts(kReserved), !pmu::common_events());
+  expect(accepts(kReserved), false);
 }
 
 constexpr Check kChecks[] = {

@@ -152,7 +152,7 @@ void thumb_if_then() {
   expect(frame.x[1] & UINT32_MAX, 0);
 }
 
-// MRRC and MCRR of PMCCNTR. QEMU 10.0.2 lacks them, and then no hypervisor gets to see them.
+// MRRC and MCRR of PMCCNTR.
 void aarch32_register_pair() {
   constexpr uint32_t kReadPair = 0xec510f09;   // r0, r1
   constexpr uint32_t kWritePair = 0xec432f09;  // r2, r3
@@ -160,16 +160,10 @@ void aarch32_register_pair() {
   Frame frame = frame_for(Level::kUser32, {kReadPair, kWritePair, supervisor_call(Level::kUser32)});
   frame.x[2] = 7;
   frame.x[3] = 9;
-  const uint64_t start = frame.pc;
   run_frame(&frame);
-  if (completed(frame)) {
-    expect(frame.x[1] << 32 | (frame.x[0] & UINT32_MAX), 0x1'0000'0005);
-    expect(read(kPmccntr), 0x9'0000'0007);
-  } else {
-    expect(frame.esr, kUndefinedSyndrome);
-    expect(frame.pc, start);
-    expect(read(kPmccntr), 0x1'0000'0005);
-  }
+  expect(completed(frame), true);
+  expect(frame.x[1] << 32 | (frame.x[0] & UINT32_MAX), 0x1'0000'0005);
+  expect(read(kPmccntr), 0x9'0000'0007);
 }
 
 constexpr Check kChecks[] = {

@@ -63,9 +63,6 @@ bool is_implemented(Level level, Reg reg) {
   if (reg == kPmceid2 || reg == kPmceid3) {
     return arch::is_aarch32(level) && pmu::has(version::kV3p1);
   }
-  if (reg == kPmceid0 || reg == kPmceid1) {
-    return pmu::common_events().has_value();
-  }
   if (reg.is_numbered()) {
     return pmu::has(version::kV3);
   }
@@ -192,9 +189,6 @@ void aarch32_event_counter() {
 
 void aarch32_common_events() {
   write(kPmuserenr, userenr::kAll);
-  if (!pmu::common_events()) {
-    return expect(pmu::try_read(Level::kUser32, kPmceid0), Result::kUndefined);
-  }
   for (const auto& [low, high] : {std::pair{kPmceid0, kPmceid2}, {kPmceid1, kPmceid3}}) {
     const uint64_t upper = pmu::has(version::kV3p1) ? pmu::try_read(Level::kUser32, high).value : 0;
     expect((upper << 32 | pmu::try_read(Level::kUser32, low).value) & arch::register_bits(),

@@ -23,13 +23,7 @@ void increment_low(uint64_t mode = 0) {
 // A 32-bit carry stays in a counter that is wider.
 uint64_t carried() { return (uint64_t{1} << 32) & pmu::counter_bits(); }
 
-void advertised() {
-  if (const auto listed = pmu::common_events()) {
-    expect(*listed >> event::kChain & 1, 1);
-  } else {
-    expect(pmu::has(version::kV3), false);
-  }
-}
+void advertised() { expect(pmu::common_events() >> event::kChain & 1, 1); }
 
 void every_pair() {
   write(kPmcr, pmcr::kEnable);

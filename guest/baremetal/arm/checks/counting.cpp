@@ -177,7 +177,7 @@ void reset_while_running() {
 }
 
 void unimplemented_event() {
-  const uint64_t listed = pmu::common_events().value_or(UINT32_MAX);
+  const uint64_t listed = pmu::common_events();
   for (uint64_t event = 0; event < 64; ++event) {
     if ((listed >> event & 1) == 0) {
       set_case(event);

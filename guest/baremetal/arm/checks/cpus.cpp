@@ -29,10 +29,9 @@ void keeps_its_counters() {
     pmu::reset();
     pmu::count_on_all(0);
     const uint64_t length = pmu::run_briefly();
-    // No upper bound: an emulator adds the other CPU's instructions.
-    expect_between(read(kPmccntr), length, UINT32_MAX);
+    expect(read(kPmccntr), length);
     for (unsigned n = 0; n < pmu::counters(); ++n) {
-      expect_between(read(pmevcntr(n)), length, UINT32_MAX);
+      expect(read(pmevcntr(n)), length);
     }
     leave_in_use();
   });

@@ -167,13 +167,10 @@ void event_overflow() {
     write(kPmintenset, uint64_t{1} << n);
     pmu::program(n, event::kInstructions, UINT32_MAX - 5000);
     arch::spin(0, 0);
-    // QEMU notices an event counter's overflow only at the next access or exception.
-    read(pmevcntr(n));
     expect(taken(), n + 1);
   }
 }
 
-// No access prompts this one.
 void cycle_overflow() {
   const struct {
     uint64_t mode;

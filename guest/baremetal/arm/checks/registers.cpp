@@ -173,9 +173,6 @@ void versions() {
 }
 
 void common_events() {
-  if (!pmu::common_events()) {
-    return expect(pmu::try_read(Level::kKernel, kPmceid1), Result::kUndefined);
-  }
   for (const uint64_t event : {event::kSoftwareIncrement, event::kInstructions, event::kCycles}) {
     expect(read(kPmceid0) >> event & 1, 1);
   }
@@ -211,7 +208,8 @@ void describe() {
   report("version", pmu::features().pmu_version);
   report("el3", pmu::features().el3);
   report("interrupt", gic::pmu_interrupt());
-  if (pmu::common_events()) {
+  // The ARMv7 cores of Debian's QEMU lack these.
+  if (pmu::try_read(Level::kKernel, kPmceid0).result == Result::kDone) {
     report("pmceid0", read(kPmceid0));
     report("pmceid1", read(kPmceid1));
   }
