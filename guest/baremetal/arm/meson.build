@@ -14,6 +14,7 @@ checks = files(
   'checks/grace.cpp',
   'checks/hostile.cpp',
   'checks/interrupt.cpp',
+  'checks/late.cpp',
   'checks/moving.cpp',
   'checks/registers.cpp',
   'checks/restless.cpp',
