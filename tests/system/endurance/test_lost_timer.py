@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Xen's handler of a vCPU's timer is overtaken by that vCPU on another CPU (docs/soak.md).
 
-No domain here has a PMU.
+No domain here has a PMU. The debugger makes each boot differ, so a test boots until it has seen
+enough.
 """
+
+import pytest
 
 from conformance import SHORT_TIME_SLICES
 from vpmulab.arm.machine import Machine, Xen
@@ -11,25 +14,33 @@ from vpmulab.endurance import debugger, soak
 from vpmulab.guests import baremetal
 
 DOMIDS = [1, 2, 3]
+MOST_BOOTS = 15
+ENOUGH = 60  # Stock Xen loses a timer about once in 20 times that the handler is overtaken.
 
 
-def lost_timers(variant):
+def boots(variant):
+    """For each boot: how often the handler has been overtaken so far, and the lost timers."""
     build = xen.build(variant)
-    guests = [baremetal.guest(f"seed={domid} naps=1000 timer") for domid in DOMIDS]
-    with debugger.attach(build.symbols, soak.FILES / "delay-timer.gdb") as (arguments, log):
-        reports = baremetal.reports(Xen(build.image, domus=guests, cmdline=SHORT_TIME_SLICES),
-                                    Machine(cpus=2, qemu_arguments=arguments))
-        overtaken = log.read_text().count("overtaken 1")
-        assert overtaken, log.read_text()
-    lost = [report.failed for report in reports if report.passed != {"timer.keeps_waking"}]
-    print(f"overtaken {overtaken} times; lost: {lost}")
-    return lost
+    overtaken = 0
+    for boot in range(MOST_BOOTS):
+        guests = [baremetal.guest(f"seed={boot}{domid} naps=1000 timer") for domid in DOMIDS]
+        with debugger.attach(build.symbols, soak.FILES / "delay-timer.gdb") as (arguments, log):
+            reports = baremetal.reports(Xen(build.image, domus=guests, cmdline=SHORT_TIME_SLICES),
+                                        Machine(cpus=2, qemu_arguments=arguments))
+            overtaken += log.read_text().count("overtaken 1")
+        lost = [report.failed for report in reports if report.passed != {"timer.keeps_waking"}]
+        print(f"overtaken {overtaken} times; lost: {lost}")
+        yield overtaken, lost
 
 
 def test_stock_xen_masks_a_timer_that_is_not_due():
-    """When this fails, Xen may have been mended, and patch 9 can go."""
-    assert lost_timers(xen.Variant.STOCK)
+    """When this fails, Xen may have been mended, and its patch here can go."""
+    assert any(overtaken and lost for overtaken, lost in boots(xen.Variant.STOCK))
 
 
 def test_no_timer_is_lost():
-    assert lost_timers(xen.Variant.VPMU) == []
+    for overtaken, lost in boots(xen.Variant.VPMU):
+        assert lost == []
+        if overtaken >= ENOUGH:
+            return
+    pytest.fail("the handler was seldom overtaken")
