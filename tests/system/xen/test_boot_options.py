@@ -9,7 +9,7 @@ import pytest
 from conformance import assert_conforms, on_xen
 from matrix import by_default
 from vpmulab.arm import devicetree, virt
-from vpmulab.arm.machine import Machine, Xen
+from vpmulab.arm.machine import Machine, Strict, Xen
 from vpmulab.base.arch import ARM32
 from vpmulab.builds import xen
 from vpmulab.guests import baremetal, linux, perf
@@ -187,7 +187,8 @@ def test_the_boot_cpus_own_node_wins_over_another_clusters():
         fdt.setprop(own, "interrupts", cells(1, devicetree.PMU_PPI, 4))
         pmu_with(compatible=b"arm,cortex-a53-pmu\0", interrupts=cells(1, 6, 4))(fdt)
 
-    [report] = on_xen(Machine(edit_tree=edit), xen.Variant.VPMU, baremetal.guest("interrupt", 6))
+    [report] = on_xen(Machine(edit_tree=edit, strict=Strict()), xen.Variant.VPMU,
+                      baremetal.guest("interrupt", 6))
     assert_conforms(report, "interrupt", 6)
 
 
