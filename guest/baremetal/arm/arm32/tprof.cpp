@@ -105,7 +105,7 @@ void divided() {
   take_profile(event::kInstructions, filter::kNoKernel);
   expect(profile.kernel, 0);
   // A hypervisor may hold the samples to ten times the driver's rate.
-  expect_between(profile.user, kUserWork / (64 * period) * 10, kUserWork / (period - 1));
+  expect_between(profile.user, kUserWork / (uint64_t{64} * period) * 10, kUserWork / (period - 1));
   expect_between(read(kPmccntr), kUserWork / 64 - 1, kUserWork / 64 + 1);
 }
 
