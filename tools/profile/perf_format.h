@@ -9,7 +9,7 @@
 #include "base/uuid.h"
 #include "profile/sample.h"
 
-// The layout of a recording, which docs/recordings.md explains.
+// The layout of a recording, which docs/using/recordings.md explains.
 namespace vpmuctl::perf_format {
 
 inline constexpr uint64_t kMagic = 0x32454c4946524550;      // "PERFILE2"

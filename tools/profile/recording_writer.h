@@ -12,7 +12,7 @@
 
 namespace vpmuctl {
 
-// Writes samples as docs/recordings.md describes, in memory that does not grow with their number.
+// Writes samples (docs/using/recordings.md) in memory that does not grow with their number.
 // If the file can't grow, it keeps the records that fitted, and counts later samples as lost.
 class RecordingWriter final : public SampleSink {
  public:

@@ -14,7 +14,7 @@ TIMER_HZ = 1_000_000_000
 
 @dataclass(frozen=True)
 class Strict:
-    """The strict emulator's options: see docs/strict-emulator.md. Each is a property of QEMU's."""
+    """The strict emulator's options, each a QEMU property: docs/contributing/strict-emulator.md."""
 
     seed: int = 0
     skid: int = 0  # The most instructions by which the interrupt follows an overflow.

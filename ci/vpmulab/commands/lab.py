@@ -77,7 +77,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
         add("--no-icount", action="store_true",
             help="run in real time: faster, but instructions are not counted and runs differ"),
         add("--strict", nargs="?", type=strict_options, const=Strict(), metavar="NAME[=VALUE],...",
-            help="run on the strict emulator (docs/strict-emulator.md), with any of these options: "
+            help="run on the strict emulator (docs/contributing/strict-emulator.md), "
+                 "with any of these options: "
                  + ", ".join(_strict_defaults())),
         add("--bare", action="store_true", help="boot Linux without a hypervisor"),
         add("--xen", choices=[variant.value for variant in xen.Variant],

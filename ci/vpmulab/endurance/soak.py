@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs a soak in the toolstack's dom0, with a debugger on Xen (see docs/soak.md)."""
+"""Runs a soak in the toolstack's dom0, with a debugger on Xen (see docs/contributing/soak.md)."""
 
 import json
 import re

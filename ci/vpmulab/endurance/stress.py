@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs the stress, on two emulated CPUs that really run at once (see docs/soak.md)."""
+"""Runs the stress, on two emulated CPUs that really run at once (see docs/contributing/soak.md)."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace

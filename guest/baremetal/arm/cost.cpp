@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What a PMU access costs, in nanoseconds of the guest's clock. docs/performance.md has the method.
+// What a PMU access costs, in nanoseconds of the guest's clock (docs/using/performance.md).
 #include "check.h"
 #include "platform/gic.h"
 #include "platform/psci.h"

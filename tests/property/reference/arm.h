@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// PMUv2 and PMUv3, with the choices that docs/limits.md lists.
+// PMUv2 and PMUv3, with the choices that docs/using/limits.md lists.
 #pragma once
 
 #include <optional>

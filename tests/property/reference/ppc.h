@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The PowerPC PMUs, as docs/powerpc.md describes them. ppc.cpp has those with MMCR0, and e500.cpp
-// the embedded ones.
+// The PowerPC PMUs, as docs/using/powerpc.md describes them. ppc.cpp has those with MMCR0, and
+// e500.cpp the embedded ones.
 #pragma once
 
 #include "pmu.h"

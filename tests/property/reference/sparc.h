@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// PCR and PIC, and the sun4v calls, as docs/sparc.md describes them.
+// PCR and PIC, and the sun4v calls, as docs/using/sparc.md describes them.
 #pragma once
 
 #include "pmu.h"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Xen's handler of a vCPU's timer is overtaken by that vCPU on another CPU (docs/soak.md).
+"""Xen's handler of a vCPU's timer is overtaken by that vCPU on another CPU.
 
 No domain here has a PMU. The debugger makes each boot differ, so a test boots until it has seen
 enough.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Domains come and go under the sampler, while vpmuctl and libvirtd are killed (docs/soak.md)."""
+"""Domains come and go under the sampler, while vpmuctl and libvirtd are killed."""
 
 import os
 from collections import Counter

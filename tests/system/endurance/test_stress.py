@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Dom0 works on four busy guests while two CPUs really run at once (docs/soak.md).
+"""Dom0 works on four busy guests while two CPUs really run at once (docs/contributing/soak.md).
 
 The script stops at a command that fails, and at a guest that hangs or ends by itself.
 """

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the strict emulator promises beyond the architecture: see docs/strict-emulator.md.
+// What the strict emulator promises beyond the architecture (docs/contributing/strict-emulator.md).
 #include <algorithm>
 
 #include "check.h"
