@@ -2,10 +2,12 @@
 /*
  * The portable bank: physical counters that a port describes by what they count,
  * and not by any CPU's registers.  PowerPC and SPARC guests count on it.
- * Include vpmu.h, not this file.
  */
 #ifndef VPMU_PORTABLE_H
 #define VPMU_PORTABLE_H
+
+#include "counting.h"
+#include "measuring.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * PowerPC guests, which count on the portable bank.  Include vpmu.h, not this file.
+ * PowerPC guests, which count on the portable bank.
  * Counter 0 is PMC1, or PMC0 on e500.
  */
 #ifndef VPMU_PPC_H
 #define VPMU_PPC_H
+
+#include "portable.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,7 +2,7 @@
 /*
  * The ring through which one CPU's samples reach their reader.  It has one layout
  * for 32-bit and 64-bit programs.  Readers include this file alone; a port gets it
- * through vpmu.h.
+ * through measuring.h.
  *
  * The ring is a header and a power of two of 64-bit words.  Word n is stored at
  * n % words, so a record may wrap round the end.  The reader loads `head` with

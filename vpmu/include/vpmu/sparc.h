@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * SPARC guests, which count on the portable bank.  Include vpmu.h, not this file.
+ * SPARC guests, which count on the portable bank.
  * Counter 0 is the lower half of PIC, and counter 1 the upper.
  */
 #ifndef VPMU_SPARC_H
 #define VPMU_SPARC_H
+
+#include "portable.h"
 
 #ifdef __cplusplus
 extern "C" {
