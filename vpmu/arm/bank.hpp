@@ -102,7 +102,7 @@ struct Bank {
   }
 
   static void stop(Mask slots) { vpmu_port_write(VPMU_ARM_PMCNTENCLR, slots); }
-  static void settle() { vpmu_port_barrier(); }
+  static void synchronize() { vpmu_port_barrier(); }
 
   static Mask overflowed() { return static_cast<Mask>(vpmu_port_read(VPMU_ARM_PMOVSCLR)); }
 

@@ -35,19 +35,19 @@ class DirectPmu : public Pmu {
 
   bool dormant() const { return Pmu::dormant() && !direct_; }
 
-  unsigned load(Cpu<Bank>& cpu) { return direct_ ? take_hardware(cpu) : Pmu::load(cpu); }
-  unsigned unload(bool idle) { return direct_ ? return_hardware(idle) : Pmu::unload(idle); }
+  Work load(Cpu<Bank>& cpu) { return direct_ ? take_hardware(cpu) : Pmu::load(cpu); }
+  Work unload(bool idle) { return direct_ ? return_hardware(idle) : Pmu::unload(idle); }
 
   bool overflow_pending() {
     return in_hardware() ? new_overflows() != 0 : counters().overflow_pending();
   }
 
-  unsigned interrupt() {
+  Work interrupt() {
     if (!in_hardware()) {
       return Pmu::interrupt();
     }
     take_overflows();
-    return core().settle();
+    return core().take_work();
   }
 
   // The rest is for trapped accesses while in_hardware(). This comes before their checks.
@@ -113,7 +113,7 @@ class DirectPmu : public Pmu {
     read_access_state();
     counters().set_enabled(static_cast<Mask>(vpmu_port_read(VPMU_ARM_PMCNTENSET)) & present());
     Bank::stop(present());
-    Bank::settle();
+    Bank::synchronize();
     take_overflows();
     for (const unsigned index : Each{present()}) {
       write_counter(index, Bank::read(index));
@@ -144,15 +144,15 @@ class DirectPmu : public Pmu {
   // Only the hardware can chain counters that are in the guest's hands.
   static bool chains() { return (vpmu_port_read(VPMU_ARM_PMCEID0) & bit(event::kChain)) != 0; }
 
-  [[gnu::noinline]] unsigned take_hardware(Cpu<Bank>& cpu) {
+  [[gnu::noinline]] Work take_hardware(Cpu<Bank>& cpu) {
     cpu_ = &cpu;
     cpu.set_guest_slots(cpu.slots());
-    counters().note_held(policy().counters);
+    counters().set_peak_held(policy().counters);
     restore_hardware();
     return core().resume();
   }
 
-  [[gnu::noinline]] unsigned return_hardware(bool idle) {
+  [[gnu::noinline]] Work return_hardware(bool idle) {
     save_hardware();
     Bank::turn_on(cpu_->slots(), /*has_lc=*/true);
     cpu_->set_guest_slots(0);

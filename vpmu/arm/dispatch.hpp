@@ -96,7 +96,7 @@ template <InstructionSet Set, RegisterInfo kInfo>
     vcpu->read_access_state();
   }
   perform_direct(*vcpu, {kInfo, static_cast<unsigned>(index), false, false}, Set::kWidth, *value);
-  return vcpu->core().settle();
+  return to_c(vcpu->core().take_work());
 }
 
 template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
@@ -123,7 +123,7 @@ template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
   if constexpr (kWritesCount) {
     counters.halt(counter_of(access));
   }
-  if ((!kRead || shows_overflows(kName)) && !counters.quiet()) [[unlikely]] {
+  if ((!kRead || shows_overflows(kName)) && !counters.up_to_date()) [[unlikely]] {
     return any_register<Set>(vcpu, syndrome, value, index);
   }
   perform(*vcpu, access, Set::kWidth, *value);
@@ -131,7 +131,7 @@ template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
     counters.release();
   }
   // Neither a read nor a new count moves the line.
-  return kRead || kWritesCount ? 0 : vcpu->core().settle();
+  return kRead || kWritesCount ? 0 : to_c(vcpu->core().take_work());
 }
 
 // Tries one of Pmu's plain accesses, without the checks that a counting counter has passed already.
@@ -154,7 +154,7 @@ template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
     return one_register<Set, kInfo, kRead>(vcpu, syndrome, value, index);
   }
   vcpu->core().count_trap();
-  return kInfo.name == Register::kControl ? vcpu->core().settle() : 0;
+  return kInfo.name == Register::kControl ? to_c(vcpu->core().take_work()) : 0;
 }
 
 template <InstructionSet Set, RegisterInfo kInfo, bool kRead>

@@ -24,7 +24,7 @@ vpmu_status vpmu_arm_check_event(const vpmu_arm_host* host, uint32_t event, uint
   }
   const uint64_t cycles = Bank::read(kCycleCounter) - first;
   Bank::stop(bit(kCycleCounter));
-  Bank::settle();
+  Bank::synchronize();
   return cycles * cpu->host->core.clock_hz / elapsed;
 }
 

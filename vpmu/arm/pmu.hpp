@@ -59,22 +59,22 @@ class Pmu : public InPlace {
   // EL0's accesses must trap, if it may make any.
   bool dormant() const { return core_.dormant() && user_enable_ == 0; }
 
-  unsigned load(Cpu<Bank>& cpu) {
+  Work load(Cpu<Bank>& cpu) {
     if (user_enable_ != 0) {
       Bank::trap_user_accesses(true);
     }
     return core_.load(cpu);
   }
 
-  unsigned unload(bool idle) {
+  Work unload(bool idle) {
     if (user_enable_ != 0) {
       Bank::trap_user_accesses(false);
     }
     return core_.unload(idle);
   }
 
-  unsigned interrupt() { return core_.interrupt(); }
-  unsigned timer() { return core_.timer(); }
+  Work interrupt() { return core_.interrupt(); }
+  Work timer() { return core_.timer(); }
 
   snapshot::Identity identity() const { return {"arm", host_->guest_version, policy_->counters}; }
   unsigned snapshot_words() const { return 7 + 2 * (policy_->counters + 1); }
@@ -187,11 +187,11 @@ class Pmu : public InPlace {
   // The commonest accesses. Each returns false, having done nothing, if it would need more than
   // the slots. `index` is not the cycle counter.
   bool read_plain(size_t index, uint64_t& value) {
-    if (!counters().plain(index)) [[unlikely]] {
+    if (!counters().pinned(index)) [[unlikely]] {
       return false;
     }
     const uint64_t reading = Bank::read_events(counters().slot(index));
-    Bank::settle();
+    Bank::synchronize();
     if (Bank::overflowed() != 0) [[unlikely]] {
       return false;
     }
@@ -201,12 +201,12 @@ class Pmu : public InPlace {
 
   bool write_type_plain(size_t index, uint32_t value) {
     const uint32_t type = value & host_->type_kept;
-    if (!counters().plain(index) || source_of(index, type::kEvent.get(type)) != Source::kHardware)
+    if (!counters().pinned(index) || source_of(index, type::kEvent.get(type)) != Source::kHardware)
         [[unlikely]] {
       return false;
     }
     types_[index] = type;
-    counters().reselect_plain(index, config_for(type));
+    counters().reselect_pinned(index, config_for(type));
     return true;
   }
 
@@ -215,7 +215,7 @@ class Pmu : public InPlace {
       return false;
     }
     const uint32_t changed = (control_ ^ value) & host_->pmcr_kept;
-    if (changed > pmcr::kE || (value & (pmcr::kP | pmcr::kC)) != 0 || !counters().quiet())
+    if (changed > pmcr::kE || (value & (pmcr::kP | pmcr::kC)) != 0 || !counters().up_to_date())
         [[unlikely]] {
       return false;
     }

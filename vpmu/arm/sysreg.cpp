@@ -28,5 +28,5 @@ unsigned vpmu_arm_sysreg_el1(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value
 }
 
 [[gnu::flatten]] unsigned vpmu_arm_overflow(vpmu_vcpu* vcpu) {
-  return vcpu->overflow_pending() ? vcpu->interrupt() : VPMU_ARM_NOT_PMU;
+  return vcpu->overflow_pending() ? to_c(vcpu->interrupt()) : VPMU_ARM_NOT_PMU;
 }

@@ -134,14 +134,14 @@ inline void perform_direct(DirectPmu& pmu, const Access& access, Width width, ui
     perform_direct(pmu, access, width, value);
   } else {
     GuestCounters<Bank>& counters = pmu.core().counters();
-    counters.collect();
+    counters.collect_overflows();
     if (!access.read && is_count(access.info.name)) {
       counters.hold(bit(counter_of(access)));
     }
     perform(pmu, access, width, value);
     counters.release();
   }
-  return pmu.core().settle();
+  return to_c(pmu.core().take_work());
 }
 
 }  // namespace vpmu::arm

@@ -34,7 +34,7 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   bank.start(slots);
   bank.stop(slots);
   // Waits until a stop has taken effect, and the flags show every overflow that a slot has shown.
-  bank.settle();
+  bank.synchronize();
   Mask{bank.overflowed()};
   bank.acknowledge(slots);
   uint64_t{Bank::now()};

@@ -27,7 +27,7 @@ class CounterFile {
       return counter.value();
     }
     const uint64_t reading = bank.read(counter.slot);
-    bank.settle();
+    bank.synchronize();
     if (has(bank.overflowed(), counter.slot)) [[unlikely]] {
       return read_with_carry(bank, counter);
     }
@@ -114,7 +114,7 @@ class CounterFile {
 
   static void halt(Bank& bank, Mask slots) {
     bank.stop(slots);
-    bank.settle();
+    bank.synchronize();
   }
 
   bool overflow_pending(Bank& bank) const {
@@ -130,7 +130,7 @@ class CounterFile {
     for (const unsigned slot : Each{pending}) {
       const unsigned index = counter_on(slot);
       Counter& counter = counters_[index];
-      counter.set(reload::brink(counter.value(), Bank::kWidth));
+      counter.set(reload::about_to_carry(counter.value(), Bank::kWidth));
       overflowed = with(overflowed, index, add(index, 1) != 0);
       if (has(Bank::kOneShot, slot)) {
         halt(bank, bit(slot));
@@ -157,7 +157,7 @@ class CounterFile {
 
   // For an overflow that has not been taken. Any earlier reading may be from before it.
   [[gnu::noinline, gnu::cold]] static uint64_t read_with_carry(Bank& bank, const Counter& counter) {
-    bank.settle();
+    bank.synchronize();
     return reload::join(counter.high + uint64_t{1}, bank.read(counter.slot), Bank::kWidth);
   }
 

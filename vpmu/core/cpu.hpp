@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/sampler.hpp"
+#include "core/work.hpp"
 
 namespace vpmu {
 
@@ -19,7 +20,7 @@ class Cpu {
   void set_guest_slots(Mask slots) {
     guest_slots_ = slots;
     if (wanted_ != 0) [[unlikely]] {
-      place();
+      assign_slots();
     }
   }
 
@@ -27,18 +28,18 @@ class Cpu {
   // guest from making the line look stuck.
   void note_overflow() { strays_ = 0; }
 
-  // The guest has taken its overflows. These two return VPMU_INTERRUPT_* bits.
-  unsigned interrupt() {
+  // The guest has taken its overflows.
+  HostWork interrupt() {
     const Mask overflowed = bank_.overflowed();
-    const unsigned found = (overflowed & host_.slots()) != 0 ? serve_host() : 0;
+    const HostWork found = (overflowed & host_.slots()) != 0 ? serve_host() : HostWork::kNone;
     if (const Mask ownerless = overflowed & ~(guest_slots_ | host_.slots()); ownerless != 0) {
       bank_.acknowledge(ownerless);
     }
     spurious_ += strays_ != 0 ? 1 : 0;
-    return found | (++strays_ > kMaxStrays ? VPMU_INTERRUPT_STUCK : 0);
+    return found | (++strays_ > kMaxStrays ? HostWork::kMaskInterrupt : HostWork::kNone);
   }
 
-  unsigned timer() {
+  HostWork timer() {
     set_timer(0);
     return serve_host();
   }
@@ -51,7 +52,7 @@ class Cpu {
     spurious_ = 0;
   }
 
-  void suspend_sampler(bool suspended) { want(bit(kSampler), sampling_ && !suspended); }
+  void suspend_sampler(bool suspended) { set_wanted(bit(kSampler), sampling_ && !suspended); }
 
   void stop_sampler() {
     sampling_ = false;
@@ -75,12 +76,12 @@ class Cpu {
   void start_usage(Config cycles, const Config* instructions) {
     host_.program(kUsageCycles, cycles, 0);
     host_.program(kUsageInstructions, instructions != nullptr ? *instructions : 0, 0);
-    want(instructions != nullptr ? kUsage : bit(kUsageCycles), true);
+    set_wanted(instructions != nullptr ? kUsage : bit(kUsageCycles), true);
     usage_since_ = placed_at_;
   }
 
   void stop_usage(vpmu_usage& totals) {
-    want(kUsage, false);
+    set_wanted(kUsage, false);
     totals.ticks += placed_at_ - usage_since_;
     totals.cycles += host_.read(kUsageCycles);
     totals.instructions += host_.read(kUsageInstructions);
@@ -92,11 +93,11 @@ class Cpu {
     alarm_after_ = after;
     alarm_displaced_ = false;
     host_.program(kAlarm, config, reload::before_overflow(after));
-    want(bit(kAlarm), true);
+    set_wanted(bit(kAlarm), true);
   }
 
   bool stop_alarm(uint64_t& counted) {
-    want(bit(kAlarm), false);
+    set_wanted(bit(kAlarm), false);
     counted = host_.read(kAlarm) + alarm_after_;
     return !alarm_displaced_;
   }
@@ -106,17 +107,17 @@ class Cpu {
   static constexpr Mask kUsage = bit(kUsageCycles) | bit(kUsageInstructions);
   static constexpr uint64_t kAtOnce = 1;
 
-  void want(Mask roles, bool wanted) {
+  void set_wanted(Mask roles, bool wanted) {
     const Mask before = wanted_;
     wanted_ = wanted ? before | roles : before & ~roles;
     if (wanted_ != before) {
-      place();
+      assign_slots();
     }
   }
 
-  [[gnu::noinline]] void place() {
+  [[gnu::noinline]] void assign_slots() {
     placed_at_ = Bank::now();
-    if (host_.place(wanted_, slots_ & ~guest_slots_, placed_at_)) {
+    if (host_.assign_slots(wanted_, slots_ & ~guest_slots_, placed_at_)) {
       note_overflow();
     }
     const Mask waiting = wanted_ & ~host_.loaded();
@@ -132,15 +133,15 @@ class Cpu {
   }
 
   // If it asks for a sample, the host's counters stay stopped until record().
-  unsigned serve_host() {
+  HostWork serve_host() {
     host_.stop();
     interrupted_at_ = Bank::now();
-    if (host_.collect()) {
+    if (host_.collect_overflows()) {
       note_overflow();
     }
-    const unsigned alarm = has(due(), kAlarm) ? VPMU_INTERRUPT_ALARM : 0;
+    const HostWork alarm = has(due(), kAlarm) ? HostWork::kStopAlarm : HostWork::kNone;
     if (has(due(), kSampler) || sampler_.timer_due(interrupted_at_)) {
-      return alarm | VPMU_INTERRUPT_SAMPLE;
+      return alarm | HostWork::kRecordSample;
     }
     resume_host();
     return alarm;

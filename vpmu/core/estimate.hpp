@@ -16,9 +16,9 @@ class Estimate : public InPlace {
 
   // Each of the next three accounts for the time since the last, in which the counter was off,
   // on a slot, or waiting for one.
-  void rested(uint64_t now) { since_ = now; }
+  void add_time_off(uint64_t now) { since_ = now; }
 
-  void measured(uint64_t now, uint64_t value, uint64_t turn_ticks) {
+  void add_time_on_slot(uint64_t now, uint64_t value, uint64_t turn_ticks) {
     const uint64_t ticks = elapse(now);
     measured_ += ticks;
     window_ticks_ += ticks;
@@ -28,7 +28,7 @@ class Estimate : public InPlace {
   }
 
   // Returns the events to add. Until a rate is known, the time stays owed.
-  uint64_t waited(uint64_t now, uint64_t turn_ticks) {
+  uint64_t add_time_waiting(uint64_t now, uint64_t turn_ticks) {
     owed_ticks_ += elapse(now);
     if (window_ticks_ <= turn_ticks / 16) {
       return 0;

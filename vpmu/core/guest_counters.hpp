@@ -33,7 +33,7 @@ class GuestCounters {
   // Off the CPU only. Starts the statistics of rotation afresh.
   void set_share(unsigned counters, unsigned physical, uint64_t clock_hz) {
     for (const unsigned index : Each{rotating_ & active_}) {
-      account(index);
+      update_estimate(index);
     }
     rotating_ = physical < counters ? static_cast<Mask>(ones(counters)) & ~Bank::kDedicated : 0;
     rotation_ = Rotation(physical, clock_hz);
@@ -48,12 +48,12 @@ class GuestCounters {
   void attach(Cpu<Bank>& cpu) {
     cpu_ = &cpu;
     if (parked_ != active_ || rotating_ != 0 || (last_slots_ & ~cpu.slots()) != 0) [[unlikely]] {
-      place();
+      assign_slots();
       update_clocks();
     } else if (parked_ != 0) {
       cpu.set_guest_slots(last_slots_);
       file_.load_again(bank_, parked_, last_slots_);
-      plain_ = parked_;
+      pinned_ = parked_;
       if (counting()) {
         bank_.start(last_slots_);
       }
@@ -67,16 +67,16 @@ class GuestCounters {
     last_slots_ = file_.slots();
     if (rotating_ != 0) [[unlikely]] {
       update_clocks();
-      place();
+      assign_slots();
     }
     parked_ = file_.loaded();
-    plain_ = 0;
+    pinned_ = 0;
     file_.unload_all(bank_);
     cpu.set_guest_slots(0);
   }
 
   // For a model that gives `count` counters to the guest itself, and so never attaches these.
-  void note_held(unsigned count) { peak_held_ = static_cast<uint8_t>(count); }
+  void set_peak_held(unsigned count) { peak_held_ = static_cast<uint8_t>(count); }
 
   bool attached() const { return cpu_ != nullptr; }
   Mask slots() const { return file_.slots(); }
@@ -84,7 +84,7 @@ class GuestCounters {
   Mask last_slots() const { return last_slots_; }
 
   // Takes in the slots' overflows. It comes first whenever the guest has run since the last call.
-  void collect() {
+  void collect_overflows() {
     if (overflow_pending()) [[unlikely]] {
       take_overflows();
       release();
@@ -100,7 +100,7 @@ class GuestCounters {
     hold_slots(halting);
   }
 
-  // hold() of one counter, provided that quiet() is true afterwards.
+  // hold() of one counter, provided that up_to_date() is true afterwards.
   void halt(unsigned index) {
     if (has(file_.loaded(), index)) {
       file_.halt(bank_, bit(slot(index)));
@@ -119,16 +119,17 @@ class GuestCounters {
   bool rotates() const { return rotating_ != 0; }
 
   // Nothing to collect and nothing to estimate: what nearly every trap finds.
-  bool quiet() { return rotating_ == 0 && !overflow_pending(); }
+  bool up_to_date() { return rotating_ == 0 && !overflow_pending(); }
 
-  // On a slot, and not rotating: its value is join() of that slot's, unless that has overflowed.
-  bool plain(size_t index) const { return has(plain_, index); }
+  // Keeps its slot, since it does not rotate. Its value is join() of that slot's, unless that has
+  // overflowed.
+  bool pinned(size_t index) const { return has(pinned_, index); }
   unsigned slot(size_t index) const { return file_.slot(index); }
   uint64_t join(size_t index, uint64_t reading) const { return file_.join(index, reading); }
 
   uint64_t read(unsigned index) {
     if (has(rotating_, index)) [[unlikely]] {
-      account(index);
+      update_estimate(index);
     }
     return file_.read(bank_, index);
   }
@@ -136,7 +137,7 @@ class GuestCounters {
   // The counter is held.
   void write(unsigned index, uint64_t value) {
     if (has(rotating_, index)) [[unlikely]] {
-      account(index);
+      update_estimate(index);
       estimates_[index].overwritten(value);
     }
     file_.write(bank_, index, value);
@@ -144,20 +145,20 @@ class GuestCounters {
 
   void select(unsigned index, Source source, Config config) {
     if (has(rotating_, index) && config != file_.config(index)) [[unlikely]] {
-      account(index);
+      update_estimate(index);
       estimates_[index].forget_rate();
     }
     parked_ = 0;
     const bool hardware = source == Source::kHardware;
     const bool stays = !hardware || file_.configure(bank_, index, config);
     if (!stays || hardware != has(hardware_, index)) {
-      return replace(index, source);
+      return change_source(index, source);
     }
     set_source(index, source);
   }
 
-  // select() of another hardware event for a plain() counter, which any slot could count.
-  void reselect_plain(size_t index, Config config) { file_.reconfigure(bank_, index, config); }
+  // select() of another hardware event for a pinned() counter, which any slot could count.
+  void reselect_pinned(size_t index, Config config) { file_.reconfigure(bank_, index, config); }
 
   // The counter is held.
   void set_wrap_bits(unsigned index, unsigned bits) { file_.set_wrap_bits(index, bits); }
@@ -168,7 +169,7 @@ class GuestCounters {
       hold(~counters);
     }
     enabled_ = counters;
-    place();
+    assign_slots();
   }
 
   // Counting needs both the guest's own switch and the operator's.
@@ -206,9 +207,9 @@ class GuestCounters {
     if (rotating_ != 0 && rotation_.advance(file_.loaded() & rotating_, Bank::now())) {
       // The waiting counters catch up too, so that their overflows are at most a turn late.
       for (const unsigned index : Each{rotating_ & active_}) {
-        account(index);
+        update_estimate(index);
       }
-      place();
+      assign_slots();
     }
   }
 
@@ -217,7 +218,7 @@ class GuestCounters {
   void get_stats(unsigned index, vpmu_counter_stats& stats) {
     stats.enabled = has(enabled_, index);
     if (has(rotating_, index)) {
-      account(index);
+      update_estimate(index);
       stats.active_ticks = estimates_[index].active_ticks();
       stats.measured_ticks = estimates_[index].measured_ticks();
     }
@@ -271,7 +272,7 @@ class GuestCounters {
     chained_ = with(chained_, index, source == Source::kChain);
   }
 
-  [[gnu::noinline]] void replace(unsigned index, Source source) {
+  [[gnu::noinline]] void change_source(unsigned index, Source source) {
     hold(bit(index));
     set_source(index, source);
     const bool hardware = source == Source::kHardware;
@@ -279,12 +280,12 @@ class GuestCounters {
       file_.unload(bank_, index);
     }
     hardware_ = with(hardware_, index, hardware);
-    place();
+    assign_slots();
   }
 
   // Brings the slots into line with what should be counting. A counter that has been disabled is
   // held.
-  [[gnu::noinline]] void place() {
+  [[gnu::noinline]] void assign_slots() {
     const Mask active = hardware_ & enabled_;
     Mask chosen = attached() ? active : 0;
     if (rotating_ != 0) [[unlikely]] {
@@ -302,14 +303,15 @@ class GuestCounters {
       peak_held_ = held > peak_held_ ? held : peak_held_;
     }
     release();
-    plain_ = file_.loaded() & ~rotating_;
+    pinned_ = file_.loaded() & ~rotating_;
     if (attached()) {
       cpu_->set_guest_slots(file_.slots());
     }
   }
 
   void load(unsigned index) {
-    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): place() chooses none while detached.
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): assign_slots() chooses none while
+    // detached.
     const Mask free = cpu_->slots() & ~file_.slots() & bank_.slots_for(index, file_.config(index));
     if (free == 0) [[unlikely]] {
       return;
@@ -327,27 +329,28 @@ class GuestCounters {
     hold(~chosen);
     for (const unsigned index :
          Each{((active ^ active_) | (chosen ^ file_.loaded())) & rotating_}) {
-      account(index);
+      update_estimate(index);
       if (has(chosen, index)) {
         estimates_[index].begin_turn(file_.read(bank_, index), rotation_.turn_ticks());
       }
     }
-    if (chosen != wanted && rotation_.contend(Bank::now())) {
+    if (chosen != wanted && rotation_.start_timing_turn(Bank::now())) {
       deadline_moved_ = true;
     }
     return chosen;
   }
 
   // Brings a rotating counter up to date, before it is read or its state changes.
-  [[gnu::noinline]] void account(unsigned index) {
+  [[gnu::noinline]] void update_estimate(unsigned index) {
     Estimate& estimate = estimates_[index];
     const uint64_t now = counting_time_.read(Bank::now());
     if (has(file_.loaded(), index)) {
-      estimate.measured(now, file_.read(bank_, index), rotation_.turn_ticks());
+      estimate.add_time_on_slot(now, file_.read(bank_, index), rotation_.turn_ticks());
     } else if (has(active_, index)) {
-      record_overflows(index, file_.add(index, estimate.waited(now, rotation_.turn_ticks())));
+      record_overflows(index,
+                       file_.add(index, estimate.add_time_waiting(now, rotation_.turn_ticks())));
     } else {
-      estimate.rested(now);
+      estimate.add_time_off(now);
     }
   }
 
@@ -360,9 +363,9 @@ class GuestCounters {
   Mask hardware_ = 0;
   Mask software_ = 0;
   Mask chained_ = 0;
-  Mask active_ = 0;    // hardware_ & enabled_, as of the last place().
+  Mask active_ = 0;    // hardware_ & enabled_, as of the last assign_slots().
   Mask rotating_ = 0;  // The counters that the policy lets rotate.
-  Mask plain_ = 0;     // The loaded ones that do not rotate.
+  Mask pinned_ = 0;    // The loaded ones that do not rotate.
   Mask parked_ = 0;    // Off the CPU: those that can go back on last_slots_.
   Mask last_slots_ = 0;
   bool running_ = false;

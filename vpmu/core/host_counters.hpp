@@ -42,7 +42,7 @@ class HostCounters {
   void start() { bank_.start(slots()); }
 
   // They are stopped. Returns whether a slot had overflowed.
-  bool collect() {
+  bool collect_overflows() {
     const bool pending = file_.overflow_pending(bank_);
     if (pending) {
       due_ |= file_.take_overflows(bank_);
@@ -50,8 +50,9 @@ class HostCounters {
     return pending;
   }
 
-  // Gives each of the roles `wanted` the best of the slots `free`. Returns as collect() does.
-  bool place(Mask wanted, Mask free, uint64_t now) {
+  // Gives each of the roles `wanted` the best of the slots `free`. Returns as collect_overflows()
+  // does.
+  bool assign_slots(Mask wanted, Mask free, uint64_t now) {
     uint8_t targets[kRoles] = {};
     Mask chosen = 0;
     Mask staying = 0;
@@ -68,7 +69,7 @@ class HostCounters {
     }
 
     stop();
-    const bool overflowed = collect();
+    const bool overflowed = collect_overflows();
     for (const unsigned role : Each{loaded() & ~staying}) {
       file_.unload(bank_, role);
       on_slot_[role].set_started(false, now);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "vpmu/vpmu.h"
+#include "core/work.hpp"
 
 namespace vpmu {
 
@@ -27,24 +27,23 @@ class Line {
   // The earliest time at which the line may rise; never 0.
   uint64_t next_rise() const { return paid_until_ > slack_ ? paid_until_ - slack_ : 1; }
 
-  // These two return the port's work.
-  unsigned lower() {
+  Work lower() {
     high_ = false;
-    return VPMU_WORK_LINE;
+    return Work::kLine;
   }
 
-  unsigned raise(uint64_t now) {
+  Work raise(uint64_t now) {
     if (now + slack_ < paid_until_) {
       delays_ += delaying_ ? 0 : 1;
       const bool asked = timer_asked_;
       delaying_ = timer_asked_ = true;
-      return asked ? 0 : VPMU_WORK_TIMER;
+      return asked ? Work::kNone : Work::kTimer;
     }
     paid_until_ = (paid_until_ > now ? paid_until_ : now) + interval_;
     ++rises_;
     high_ = true;
     delaying_ = timer_asked_ = false;
-    return VPMU_WORK_LINE;
+    return Work::kLine;
   }
 
   // The port's timer may no longer stand at next_rise(), so the next delay asks for it again.

@@ -5,7 +5,7 @@
 
 using namespace vpmu;
 
-unsigned vpmu_cpu_timer(vpmu_cpu* cpu) { return cpu->timer(); }
+unsigned vpmu_cpu_timer(vpmu_cpu* cpu) { return to_c(cpu->timer()); }
 
 [[gnu::cold]] void vpmu_sampler_start(vpmu_cpu* cpu, const vpmu_sampling* sampling, vpmu_ring* ring,
                                       uint64_t* words, uint32_t nr_words) {

@@ -19,7 +19,7 @@ constexpr uint64_t join(uint64_t high, uint64_t reading, unsigned width) {
 }
 
 // The value one event before its physical counter overflowed.
-constexpr uint64_t brink(uint64_t value, unsigned width) { return value | ones(width); }
+constexpr uint64_t about_to_carry(uint64_t value, unsigned width) { return value | ones(width); }
 
 // Adds `events` to `value`, and returns how often its low `wrap_bits` overflowed.
 constexpr uint64_t advance(uint64_t& value, uint64_t events, unsigned wrap_bits) {

@@ -27,7 +27,7 @@ class Rotation {
   void set_on_cpu(bool on_cpu, uint64_t now) { on_cpu_.set_started(on_cpu, now); }
 
   // Some counter is waiting. Returns true if that sets a new deadline.
-  bool contend(uint64_t now) {
+  bool start_timing_turn(uint64_t now) {
     if (turn_end_ != 0) {
       return false;
     }

@@ -8,7 +8,7 @@
 namespace vpmu {
 
 // What every architecture's virtual PMU is built on: the counters, the interrupt that they raise,
-// and the timer that both need. Functions that return `unsigned` return the port's work.
+// and the timer that both need.
 template <CounterBank Bank>
 class Vcpu {
  public:
@@ -23,7 +23,7 @@ class Vcpu {
   }
 
   // Those of `counters` that a policy numbers.
-  static constexpr Mask shared(Mask counters) { return counters & ~Bank::kDedicated; }
+  static constexpr Mask without_dedicated(Mask counters) { return counters & ~Bank::kDedicated; }
 
   Mask interrupts_enabled() const { return interrupts_enabled_; }
   void set_interrupts_enabled(Mask counters) { interrupts_enabled_ = counters; }
@@ -35,50 +35,50 @@ class Vcpu {
     return counters_.enabled() == 0 && !wants_line() && !line() && !line_.in_debt();
   }
 
-  unsigned load(Cpu<Bank>& cpu) {
+  Work load(Cpu<Bank>& cpu) {
     counters_.attach(cpu);
     return resume();
   }
 
-  unsigned unload(bool idle) {
+  Work unload(bool idle) {
     counters_.detach();
     return suspend(idle);
   }
 
   // The part of load() that is not the counters'.
-  unsigned resume() {
+  Work resume() {
     line_.forget_timer();
     may_wake_ = true;
-    return timeless() ? settle() : resume_clocks();
+    return depends_on_time() ? resume_clocks() : take_work();
   }
 
   // The same of unload(). The line is left for the next load, since only then can the port reach
   // the guest's interrupt controller. An idle guest that is owed an interrupt gets a deadline.
-  unsigned suspend(bool idle) {
+  Work suspend(bool idle) {
     may_wake_ = idle;
-    return timeless() ? 0 : suspend_clocks(idle);
+    return depends_on_time() ? suspend_clocks(idle) : Work::kNone;
   }
 
-  unsigned interrupt() {
-    counters_.collect();
-    return settle();
+  Work interrupt() {
+    counters_.collect_overflows();
+    return take_work();
   }
 
-  unsigned resample() {
-    const unsigned work = line_.lower();
-    return work | settle();
+  Work resample() {
+    const Work work = line_.lower();
+    return work | take_work();
   }
 
-  unsigned timer() {
-    counters_.collect();
+  Work timer() {
+    counters_.collect_overflows();
     counters_.rotate_if_due();
     return renew_timer();
   }
 
   // The part of timer() that is not the counters'.
-  unsigned renew_timer() {
+  Work renew_timer() {
     line_.forget_timer();
-    return settle() | VPMU_WORK_TIMER;
+    return take_work() | Work::kTimer;
   }
 
   uint64_t deadline() const {
@@ -89,10 +89,10 @@ class Vcpu {
 
   void count_trap() { ++traps_; }
 
-  // Ends every call that may have changed the guest's registers.
-  unsigned settle() {
+  // Moves the line to where the guest's registers want it. Ends every call that may change them.
+  Work take_work() {
     if (!counters_.deadline_moved() && wants_line() == line()) [[likely]] {
-      return 0;
+      return Work::kNone;
     }
     return find_work();
   }
@@ -110,32 +110,32 @@ class Vcpu {
     return (counters_.overflowed() & interrupts_enabled_) != 0 && counters_.running();
   }
 
-  // It has no deadline, and nothing that depends on how long it is away.
-  bool timeless() const {
-    return !line_.in_debt() && !counters_.rotates() &&
-           (counters_.overflowed() & interrupts_enabled_) == 0;
+  // It may have a deadline, or be affected by how long it is away.
+  bool depends_on_time() const {
+    return line_.in_debt() || counters_.rotates() ||
+           (counters_.overflowed() & interrupts_enabled_) != 0;
   }
 
-  [[gnu::noinline]] unsigned resume_clocks() {
+  [[gnu::noinline]] Work resume_clocks() {
     line_.resume(Bank::now());
-    const unsigned work = settle();
-    return work | (deadline() != 0 ? VPMU_WORK_TIMER : 0);
+    const Work work = take_work();
+    return work | (deadline() != 0 ? Work::kTimer : Work::kNone);
   }
 
-  [[gnu::noinline]] unsigned suspend_clocks(bool idle) {
+  [[gnu::noinline]] Work suspend_clocks(bool idle) {
     line_.suspend(Bank::now(), !idle);
-    return deadline() != 0 ? VPMU_WORK_TIMER : 0;
+    return deadline() != 0 ? Work::kTimer : Work::kNone;
   }
 
-  [[gnu::noinline]] unsigned find_work() {
-    unsigned work = 0;
+  [[gnu::noinline]] Work find_work() {
+    Work work = Work::kNone;
     if (counters_.deadline_moved()) {
       counters_.forget_deadline_moved();
       line_.forget_timer();
-      work = VPMU_WORK_TIMER;
+      work = Work::kTimer;
     }
     if (wants_line() != line()) {
-      work |= line() ? line_.lower() : line_.raise(Bank::now());
+      work = work | (line() ? line_.lower() : line_.raise(Bank::now()));
     }
     return work;
   }

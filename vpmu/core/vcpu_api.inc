@@ -16,25 +16,25 @@ void vpmu_cpu_stop(vpmu_cpu* cpu) {
 }
 
 unsigned vpmu_cpu_interrupt(vpmu_cpu* cpu, vpmu_vcpu* vcpu) {
-  const unsigned work = vcpu != nullptr ? vcpu->interrupt() : 0;
-  return work | cpu->interrupt();
+  const Work work = vcpu != nullptr ? vcpu->interrupt() : Work::kNone;
+  return to_c(work) | to_c(cpu->interrupt());
 }
 
 // The estimates follow the vCPU, so that a guest pays only for the counters that it has.
 size_t vpmu_vcpu_size(unsigned counters) { return sizeof(vpmu_vcpu) + counters * sizeof(Estimate); }
 
 bool vpmu_vcpu_line(const vpmu_vcpu* vcpu) { return vcpu->core().line(); }
-unsigned vpmu_vcpu_resample(vpmu_vcpu* vcpu) { return vcpu->core().resample(); }
+unsigned vpmu_vcpu_resample(vpmu_vcpu* vcpu) { return to_c(vcpu->core().resample()); }
 uint64_t vpmu_vcpu_deadline(const vpmu_vcpu* vcpu) { return vcpu->core().deadline(); }
-unsigned vpmu_vcpu_timer(vpmu_vcpu* vcpu) { return vcpu->timer(); }
+unsigned vpmu_vcpu_timer(vpmu_vcpu* vcpu) { return to_c(vcpu->timer()); }
 void vpmu_vcpu_reset(vpmu_vcpu* vcpu) { vcpu->reset(); }
 
 [[gnu::flatten]] unsigned vpmu_vcpu_load(vpmu_vcpu* vcpu, vpmu_cpu* cpu) {
-  return vcpu->load(*cpu);
+  return to_c(vcpu->load(*cpu));
 }
 
 [[gnu::flatten]] unsigned vpmu_vcpu_unload(vpmu_vcpu* vcpu, bool idle) {
-  return vcpu->unload(idle);
+  return to_c(vcpu->unload(idle));
 }
 
 // The operator's calls are marked cold, so that they are compiled for size.
@@ -43,7 +43,7 @@ void vpmu_vcpu_reset(vpmu_vcpu* vcpu) { vcpu->reset(); }
   if (status != VPMU_OK) {
     return status;
   }
-  if (ones(policy->counters) != vcpu->core().shared(vcpu->present())) {
+  if (ones(policy->counters) != vcpu->core().without_dedicated(vcpu->present())) {
     return VPMU_ERROR_COUNT_IS_FIXED;
   }
   vcpu->set_policy(*policy);

@@ -57,7 +57,7 @@ struct Bank {
   static uint64_t read(unsigned slot) { return vpmu_port_slot_read(slot); }
   static void start(Mask slots) { vpmu_port_slots_start(slots); }
   static void stop(Mask slots) { vpmu_port_slots_stop(slots); }
-  static void settle() {}
+  static void synchronize() {}
   static Mask overflowed() { return vpmu_port_slots_overflowed(); }
   static void acknowledge(Mask slots) { vpmu_port_slots_acknowledge(slots); }
   static uint64_t now() { return vpmu_port_now(); }

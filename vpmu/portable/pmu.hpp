@@ -23,8 +23,8 @@ constexpr vpmu_status check(const vpmu_policy& policy, const vpmu_bank& bank, un
 // What the PMUs on this bank share: a fixed number of 32-bit counters, and an interrupt that their
 // registers decide on. `Registers` derives from this class, and supplies
 //
-//   void reprogram();  calls select() and set_enabled() as its registers say
-//   void react();      takes in overflows and new values, and calls set_alert()
+//   void reprogram();     calls select() and set_enabled() as its registers say
+//   void update_alert();  takes in overflows and new values, and calls set_alert()
 template <class Registers>
 class Pmu : public InPlace {
  public:
@@ -52,28 +52,28 @@ class Pmu : public InPlace {
   }
 
   // The operator may have written a counter meanwhile.
-  unsigned load(Cpu<Bank>& cpu) {
-    registers().react();
+  Work load(Cpu<Bank>& cpu) {
+    registers().update_alert();
     return core_.load(cpu);
   }
 
-  unsigned unload(bool idle) {
-    catch_up();
+  Work unload(bool idle) {
+    pause_counting();
     counters().detach();
     counters().set_running(true);
     return core_.suspend(idle);
   }
 
-  unsigned interrupt() {
-    catch_up();
-    return carry_on();
+  Work interrupt() {
+    pause_counting();
+    return resume_counting();
   }
 
-  unsigned timer() {
-    catch_up();
+  Work timer() {
+    pause_counting();
     counters().rotate_if_due();
-    registers().react();  // A new turn brings estimates up to date, which may overflow.
-    const unsigned work = carry_on();
+    registers().update_alert();  // A new turn brings estimates up to date, which may overflow.
+    const Work work = resume_counting();
     return work | core_.renew_timer();
   }
 
@@ -87,17 +87,16 @@ class Pmu : public InPlace {
   GuestCounters<Bank>& counters() { return core_.counters(); }
 
   // Comes first whenever the guest has run. One register may govern many counters, and one
-  // counter may freeze the rest, so they all stand still until carry_on().
-  void catch_up() {
+  // counter may freeze the rest, so they all stand still until resume_counting().
+  void pause_counting() {
     counters().set_running(false);
-    counters().collect();
-    registers().react();
+    counters().collect_overflows();
+    registers().update_alert();
   }
 
-  // Returns the port's work.
-  unsigned carry_on() {
+  Work resume_counting() {
     counters().set_running(true);
-    return core_.settle();
+    return core_.take_work();
   }
 
   void select(unsigned index, const Selection& selection) {

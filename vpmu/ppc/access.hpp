@@ -12,38 +12,48 @@ struct Access {
   bool user;
 };
 
+// Why an access is not carried out.
+enum class Refusal : unsigned {
+  kNone = 0,
+  kNotPmu = VPMU_PPC_NOT_PMU,
+  kIllegal = VPMU_PPC_ILLEGAL,
+  kPrivileged = VPMU_PPC_PRIVILEGED,
+  kUnavailable = VPMU_PPC_UNAVAILABLE,
+};
+
 // POWER's aliases of these can be written: by the kernel, and by user mode if PMCC says so.
 constexpr bool is_group_a(unsigned name) {
   return name == kMmcr0 || name == kMmcr2 || name == kMmcra || name >= kPmc;
 }
 
-// The exception that the access takes, as a VPMU_PPC_* bit, or 0.
-inline unsigned refusal(const Controls& controls, const Access& access, unsigned name) {
+inline Refusal refusal(const Controls& controls, const Access& access, unsigned name) {
   if ((access.number & kPrivileged) != 0) {
-    return access.user ? VPMU_PPC_PRIVILEGED : 0;
+    return access.user ? Refusal::kPrivileged : Refusal::kNone;
   }
   if (!access.user) {
-    return access.write && !(controls.is(Family::kPower) && is_group_a(name)) ? VPMU_PPC_ILLEGAL
-                                                                              : 0;
+    return access.write && !(controls.is(Family::kPower) && is_group_a(name)) ? Refusal::kIllegal
+                                                                              : Refusal::kNone;
   }
   switch (controls.user_access()) {
     case UserAccess::kRead:
-      return access.write ? VPMU_PPC_ILLEGAL : 0;
+      return access.write ? Refusal::kIllegal : Refusal::kNone;
     case UserAccess::kNone:
-      return VPMU_PPC_UNAVAILABLE;
+      return Refusal::kUnavailable;
     case UserAccess::kFourCounters:
       if (name >= kPmc && has(kFixedCounters, name - kPmc)) {
-        return VPMU_PPC_UNAVAILABLE;
+        return Refusal::kUnavailable;
       }
       break;
     case UserAccess::kAllCounters:
       break;
   }
-  return name == kMmcr1 || (access.write && !is_group_a(name)) ? VPMU_PPC_UNAVAILABLE : 0;
+  return name == kMmcr1 || (access.write && !is_group_a(name)) ? Refusal::kUnavailable
+                                                               : Refusal::kNone;
 }
 
 // The bits that an allowed access reaches. The rest read as 0, and keep their value.
-inline uint64_t reach(const Controls& controls, const Access& access, const Target& target) {
+inline uint64_t reachable_bits(const Controls& controls, const Access& access,
+                               const Target& target) {
   if (access.user && controls.is(Family::kPower)) {
     switch (target.name) {
       case kMmcr0:

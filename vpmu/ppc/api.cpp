@@ -28,11 +28,11 @@ bool vpmu_ppc_has_register(const vpmu_ppc_model* model, unsigned number) {
 }
 
 unsigned vpmu_ppc_read(vpmu_vcpu* vcpu, unsigned number, bool user, uint64_t* value) {
-  return vcpu->access({.number = number, .write = false, .user = user}, *value);
+  return to_c(vcpu->access({.number = number, .write = false, .user = user}, *value));
 }
 
 unsigned vpmu_ppc_write(vpmu_vcpu* vcpu, unsigned number, bool user, uint64_t value) {
-  return vcpu->access({.number = number, .write = true, .user = user}, value);
+  return to_c(vcpu->access({.number = number, .write = true, .user = user}, value));
 }
 
-unsigned vpmu_ppc_interrupt_taken(vpmu_vcpu* vcpu) { return vcpu->interrupt_taken(); }
+unsigned vpmu_ppc_interrupt_taken(vpmu_vcpu* vcpu) { return to_c(vcpu->interrupt_taken()); }

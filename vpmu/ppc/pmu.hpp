@@ -26,28 +26,28 @@ class Pmu : public portable::Pmu<Pmu> {
     latched_ = false;
   }
 
-  // Returns the port's work, or a refusal.
-  unsigned access(const Access& access, uint64_t& value) {
+  Outcome<Refusal> access(const Access& access, uint64_t& value) {
     const Target target = find_register(controls_.model(), access.number);
     if (target.kept == 0) {
-      return VPMU_PPC_NOT_PMU;
+      return Refusal::kNotPmu;
     }
-    if (const unsigned refused = refusal(controls_, access, target.name); refused != 0) {
+    if (const Refusal refused = refusal(controls_, access, target.name);
+        refused != Refusal::kNone) {
       return refused;
     }
     core().count_trap();
-    catch_up();
-    const uint64_t bits = reach(controls_, access, target);
+    pause_counting();
+    const uint64_t bits = reachable_bits(controls_, access, target);
     if (access.write) {
       write(target.name, (read(target.name) & ~bits) | (value & bits));
     } else {
       value = read(target.name) & bits;
     }
-    react();  // Even a read can bring an estimate past its overflow.
-    return carry_on();
+    update_alert();  // Even a read can bring an estimate past its overflow.
+    return resume_counting();
   }
 
-  unsigned interrupt_taken() {
+  Work interrupt_taken() {
     latched_ = false;
     return interrupt();
   }
@@ -81,7 +81,7 @@ class Pmu : public portable::Pmu<Pmu> {
     counters().set_enabled(controls_.running() | bit(kTimeBaseWatch));
   }
 
-  void react() {
+  void update_alert() {
     const bool time_base_event = has(take_overflows(), kTimeBaseWatch);
     if (time_base_event) {
       rearm_time_base();
@@ -96,7 +96,7 @@ class Pmu : public portable::Pmu<Pmu> {
       release_trigger(condition);
     }
     if (condition && controls_.global_has(controls_.global().interrupt)) {
-      signal(time_base_event);
+      signal_interrupt(time_base_event);
     }
     if (controls_.global_has(controls_.global().time_base_condition)) {
       watch_time_base();
@@ -152,7 +152,7 @@ class Pmu : public portable::Pmu<Pmu> {
   }
 
   // The e500 keeps no record of a counter's condition. The others signal once, until re-enabled.
-  void signal(bool time_base_event) {
+  void signal_interrupt(bool time_base_event) {
     if (controls_.is(Family::kE500)) {
       latched_ |= time_base_event;
       return;
@@ -161,11 +161,11 @@ class Pmu : public portable::Pmu<Pmu> {
     controls_[kMmcr0] &= ~mmcr0::kPMAE;
     controls_[kMmcr0] |= controls_.is(Family::kClassic) ? 0 : mmcr0::kPMAO;
     if (counters().attached()) {
-      note_place();
+      record_where();
     }
   }
 
-  void note_place() {
+  void record_where() {
     const unsigned level = vpmu_port_guest_state() & ~VPMU_STATE_MARKED;
     const auto flags = [level](uint32_t user, uint32_t hypervisor) {
       return level == VPMU_STATE_USER ? user : level == VPMU_STATE_HYPERVISOR ? hypervisor : 0;

@@ -23,11 +23,11 @@ vpmu_status vpmu_sparc_vcpu_init(vpmu_vcpu* vcpu, const vpmu_bank* bank, uint64_
 }
 
 unsigned vpmu_sparc_read(vpmu_vcpu* vcpu, unsigned number, bool user, uint64_t* value) {
-  return vcpu->access(number, /*write=*/false, user, *value);
+  return to_c(vcpu->access(number, /*write=*/false, user, *value));
 }
 
 unsigned vpmu_sparc_write(vpmu_vcpu* vcpu, unsigned number, bool user, uint64_t value) {
-  return vcpu->access(number, /*write=*/true, user, value);
+  return to_c(vcpu->access(number, /*write=*/true, user, value));
 }
 
-unsigned vpmu_sparc_interrupt_posted(vpmu_vcpu* vcpu) { return vcpu->interrupt_posted(); }
+unsigned vpmu_sparc_interrupt_posted(vpmu_vcpu* vcpu) { return to_c(vcpu->interrupt_posted()); }

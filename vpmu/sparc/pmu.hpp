@@ -6,6 +6,13 @@
 
 namespace vpmu::sparc {
 
+// Why an access is not carried out.
+enum class Refusal : unsigned {
+  kNotPmu = VPMU_SPARC_NOT_PMU,
+  kPrivilegedOpcode = VPMU_SPARC_PRIVILEGED_OPCODE,
+  kPrivilegedAction = VPMU_SPARC_PRIVILEGED_ACTION,
+};
+
 // One vCPU's PCR and PIC.
 //
 // An overflow sets a bit of SOFTINT at once, and no write of PCR takes that back. So the alert
@@ -29,19 +36,18 @@ class Pmu : public portable::Pmu<Pmu> {
     counters().set_overflowed(0);
   }
 
-  // Returns the port's work, or a refusal.
-  unsigned access(unsigned number, bool write, bool user, uint64_t& value) {
+  Outcome<Refusal> access(unsigned number, bool write, bool user, uint64_t& value) {
     if (number != VPMU_SPARC_PCR && number != VPMU_SPARC_PIC) {
-      return VPMU_SPARC_NOT_PMU;
+      return Refusal::kNotPmu;
     }
     if (user && number == VPMU_SPARC_PCR) {
-      return VPMU_SPARC_PRIVILEGED_OPCODE;
+      return Refusal::kPrivilegedOpcode;
     }
     if (user && (pcr_ & pcr::kPriv) != 0) {
-      return VPMU_SPARC_PRIVILEGED_ACTION;
+      return Refusal::kPrivilegedAction;
     }
     core().count_trap();
-    catch_up();
+    pause_counting();
     const uint64_t pic = read_pic();
     if (!write) {
       value = number == VPMU_SPARC_PCR ? pcr_ : pic;
@@ -50,14 +56,14 @@ class Pmu : public portable::Pmu<Pmu> {
     } else {
       write_pic(value);
     }
-    return carry_on();
+    return resume_counting();
   }
 
-  unsigned interrupt_posted() {
+  Work interrupt_posted() {
     if (core().line()) {
       set_alert(false);
     }
-    return core().settle();
+    return core().take_work();
   }
 
   snapshot::Identity identity() const { return {"sparc", model_->id, VPMU_SPARC_COUNTERS}; }
@@ -87,7 +93,7 @@ class Pmu : public portable::Pmu<Pmu> {
     counters().set_enabled(states != 0 ? present() : 0);
   }
 
-  void react() {
+  void update_alert() {
     for (const unsigned index : Each{take_overflows()}) {
       const Half& half = model_->halves[index];
       pcr_ |= half.overflow;
@@ -101,7 +107,7 @@ class Pmu : public portable::Pmu<Pmu> {
   // This brings estimates up to date, so their overflows meet the PCR that they happened under.
   uint64_t read_pic() {
     const uint64_t pic = read_counter(1) << 32 | read_counter(0);
-    react();
+    update_alert();
     return pic;
   }
 

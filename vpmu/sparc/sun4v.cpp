@@ -80,7 +80,7 @@ unsigned vpmu_sun4v_call(vpmu_vcpu* vcpu, vpmu_sun4v_guest* guest, unsigned trap
       (offers(kNiagara1, function) || offers(kNiagara2, function))) {
     outs[0] = check_perf_call(model, *guest, outs);
     const bool write = function == model.services.setperf;
-    return outs[0] == kOk ? vcpu->access(VPMU_SPARC_PCR, write, /*user=*/false, outs[1]) : 0;
+    return outs[0] == kOk ? to_c(vcpu->access(VPMU_SPARC_PCR, write, /*user=*/false, outs[1])) : 0;
   }
   return VPMU_SPARC_NOT_PMU;
 }
