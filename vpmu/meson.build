@@ -2,7 +2,13 @@
 # A hypervisor compiles these sources itself, against its own vpmu-port.h.  QEMU's build
 # reads this file too, so the targets are in linked/.
 
-vpmu_arm_sources = files(
+vpmu_control_sources = files(
+  'control/assignments.cpp',
+  'control/breakpoint.cpp',
+  'control/guest.cpp',
+  'control/leases.cpp',
+  'control/watch.cpp')
+vpmu_arm_sources = vpmu_control_sources + files(
   'arm/api.cpp',
   'arm/cp15.cpp',
   'arm/event_sets.cpp',
@@ -11,7 +17,7 @@ vpmu_arm_sources = files(
   'arm/stack32.cpp',
   'arm/sysreg.cpp',
   'core/status.cpp')
-vpmu_portable_sources = files('core/status.cpp', 'portable/measure.cpp')
+vpmu_portable_sources = vpmu_control_sources + files('core/status.cpp', 'portable/measure.cpp')
 vpmu_ppc_sources = vpmu_portable_sources + files('ppc/api.cpp', 'ppc/stack.cpp')
 vpmu_sparc_sources = vpmu_portable_sources + files(
   'sparc/api.cpp', 'sparc/stack.cpp', 'sparc/sun4v.cpp')

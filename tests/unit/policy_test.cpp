@@ -83,8 +83,8 @@ TEST(Filter, BitsThatTheHardwareIgnoresDoNotDisguiseADeniedEvent) {
 }
 
 TEST(Status, EachHasATextOfItsOwn) {
-  std::set<std::string> texts{vpmu_status_text(vpmu_status(VPMU_ERROR_DIRECT_SHARE + 1))};
-  for (unsigned status = VPMU_OK; status <= VPMU_ERROR_DIRECT_SHARE; ++status) {
+  std::set<std::string> texts{vpmu_status_text(vpmu_status(VPMU_ERROR_BAD_DURATION + 1))};
+  for (unsigned status = VPMU_OK; status <= VPMU_ERROR_BAD_DURATION; ++status) {
     EXPECT_TRUE(texts.insert(vpmu_status_text(vpmu_status(status))).second) << status;
   }
 }

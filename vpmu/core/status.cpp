@@ -42,6 +42,24 @@ const char* vpmu_status_text(vpmu_status status) {
       return "direct mode needs fine-grained traps and PMUv3p5 to PMUv3p8";
     case VPMU_ERROR_DIRECT_SHARE:
       return "direct mode needs at least one event counter, and no rotation";
+    case VPMU_ERROR_NIL_UUID:
+      return "the nil UUID names no one guest";
+    case VPMU_ERROR_NO_ASSIGNMENT:
+      return "there is no such assignment";
+    case VPMU_ERROR_TABLE_FULL:
+      return "the table of assignments is full";
+    case VPMU_ERROR_NO_MEMORY:
+      return "out of memory";
+    case VPMU_ERROR_BUSY:
+      return "it is in use";
+    case VPMU_ERROR_NOT_OWNER:
+      return "that token does not own the sampler";
+    case VPMU_ERROR_BAD_OWNER:
+      return "owner must not be 0";
+    case VPMU_ERROR_BAD_COUNT:
+      return "after must be from 1 to 2^63 - 1";
+    case VPMU_ERROR_BAD_DURATION:
+      return "keep-seconds must be from 1 to 3600";
   }
   return "unknown error";
 }

@@ -42,7 +42,7 @@ if vpmu_install
     description: 'Virtual performance counters: the headers, and sources to compile with a port',
     variables: {'sourcedir': '${prefix}' / vpmu_source_folder})
   install_subdir('../include/vpmu', install_dir: get_option('includedir'))
-  foreach folder : ['arm', 'core', 'portable', 'ppc', 'sparc']
+  foreach folder : ['arm', 'control', 'core', 'portable', 'ppc', 'sparc']
     install_subdir('..' / folder, install_dir: vpmu_source_folder)
   endforeach
   install_data('../check-freestanding', install_dir: vpmu_source_folder, install_mode: 'rwxr-xr-x')
