@@ -85,7 +85,7 @@ def test_the_table_has_ratios_and_differences(figures):
 def test_the_table_leaves_out_what_was_not_measured():
     figures = Figures("cortex-a57")
     figures.add(Column.TRAPPED, {"read": 90})
-    _, costs, goals, _ = table.render(figures, markdown=True).split("\n\n")
+    _, costs, goals, _ = table.render(figures, in_markdown=True).split("\n\n")
     assert costs == "| Instructions | vpmu, trapped |\n|---|--:|\n| Read a counter | 90 |"
     assert "| Read a counter (trapped) | at most 80 | 90 | MISSED |" in goals
     assert "| Read a counter (direct) | at most 1 |  | not measured |" in goals

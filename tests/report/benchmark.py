@@ -1,16 +1,23 @@
 # SPDX-License-Identifier: MIT
 """Times `vpmuctl report` and `perf report` on the same synthetic recordings, and prints a table.
 
+With --docs it also writes the table into the performance page.
 Run it after ci/test has installed the packages. It needs 2 GiB in the temporary folder.
 """
 
+import argparse
 import random
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from recordings import REPO, Domain, Stack, record, symbol_map
 
+sys.path.append(str(REPO / "ci"))
+from vpmulab.base import pages  # noqa: E402
+
+DOCS_COMMAND = "tests/report/benchmark.py --docs"
 BUILD = REPO / "build/release"
 FUNCTIONS = 20000
 TEXT = 0xffff800008000000
@@ -45,8 +52,8 @@ def measure(*command):
     return f"{user + system:.2f} s, {kib / 1024:,.0f} MiB"
 
 
-def main():
-    build()
+def lines():
+    yield f"CPU time and peak memory of one run, on {pages.processor()}.\n"
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "perf.data"
         kallsyms = symbol_map(file.with_name("kallsyms"),
@@ -56,11 +63,23 @@ def main():
                   "comm,sym", "-g", "none", "--no-children"]
         commands = {"`report`": ours, "`--format pprof`": [*ours, "--format", "pprof"],
                     "`perf report`": theirs}
-        print("| Samples | Stacks | File |", " | ".join(commands), "|\n" + "|--:" * 6 + "|")
+        yield f"| Samples | Stacks | File | {' | '.join(commands)} |\n" + "|--:" * 6 + "|"
         for samples, distinct in CASES:
             record(file, list(stacks(samples, distinct)), build=BUILD)
-            print(f"| {samples:,} | {distinct:,} | {file.stat().st_size >> 20:,} MiB |",
-                  " | ".join(measure(*command) for command in commands.values()), "|", flush=True)
+            yield (f"| {samples:,} | {distinct:,} | {file.stat().st_size >> 20:,} MiB | "
+                   + " | ".join(measure(*command) for command in commands.values()) + " |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--docs", action="store_true")
+    to_docs = parser.parse_args().docs
+    build()
+    text = "\n".join(lines())
+    print(text)
+    if to_docs:
+        pages.write(pages.PERFORMANCE,
+                    pages.filled(pages.PERFORMANCE, DOCS_COMMAND, {"table": text}))
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from .. import targets
 from ..arm.machine import Machine
-from ..base import host
+from ..base import host, pages
 from ..boards import ppc
-from ..overhead import boards, chart, figures, run, table
+from ..overhead import boards, chart, docs, figures, run, table
 from .lab import positive
 
 DEFAULT_JSON = host.BUILD / "bench.json"
@@ -25,6 +25,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--reuse", action="store_true", help="measure nothing, and read the figures from that file")
     add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--chart", type=Path, metavar="FILE", help="draw the headline figures, as SVG")
+    add("--docs", action="store_true",
+        help="write the figures into the README, its chart and the performance page")
     hosts = parser.add_subparsers(dest="host", title="or measure another host")
     add = hosts.add_parser(
         "qemu", help="a guest that does not use its PMU, beside unpatched QEMU").add_argument
@@ -35,6 +37,8 @@ def _parser() -> argparse.ArgumentParser:
         help="boots of each QEMU (default: %(default)s)")
     add("--rounds", type=positive, default=5, metavar="N",
         help="times that each load runs in a boot (default: %(default)s)")
+    add("--docs", action="store_true", dest="qemu_docs",
+        help="write the figures into the performance page")
     return parser
 
 
@@ -49,8 +53,21 @@ def _bench_xen(options: argparse.Namespace) -> None:
         host.say(f"wrote {options.json}")
     print(table.render(results, options.markdown))
     if options.chart:
-        options.chart.write_text(chart.render(results))
-        host.say(f"wrote {options.chart}")
+        pages.write(options.chart, chart.render(results))
+    if options.docs:
+        for page, text in docs.render(results).items():
+            pages.write(page, text)
+
+
+def _bench_qemu(options: argparse.Namespace) -> None:
+    targets.install_packages(options.target)
+    board = targets.BOARDS[options.target]
+    results = boards.measure(board, options.runs, options.rounds)
+    text = boards.render(board, results, in_markdown=options.qemu_docs)
+    print(text)
+    if options.qemu_docs:
+        pages.write(pages.PERFORMANCE,
+                    pages.filled(pages.PERFORMANCE, boards.DOCS_COMMAND, {"table": text}))
 
 
 def main() -> int:
@@ -60,8 +77,7 @@ def main() -> int:
         if any(getattr(options, name) != value
                for name, value in vars(parser.parse_args([])).items() if name != "host"):
             parser.error("the options before 'qemu' are for the benchmark of Xen")
-        targets.install_packages(options.target)
-        boards.run(targets.BOARDS[options.target], options.runs, options.rounds)
+        _bench_qemu(options)
     else:
         _bench_xen(options)
     return 0

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: MIT
-"""What vpmu on Xen costs, beside the bare machine, stock Xen and KVM (docs/using/performance.md)."""
+"""What vpmu costs, beside the bare machine, stock Xen and KVM (docs/using/performance.md)."""

@@ -13,10 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
+from ..base import pages
 from ..base.host import LabError, say
 from ..boards import boot
 from ..boards.board import Board
 from ..emulation import process
+from . import table
 
 LOADS = {
     "computing": "awk 'BEGIN { for (i = 0; i < 100000; i++) sum += i * i }'",
@@ -25,6 +27,7 @@ LOADS = {
 }
 MARK = "next load"
 BASELINE = "unpatched"
+DOCS_COMMAND = "ci/bench qemu --docs"
 
 Seconds = dict[str, float]  # Of CPU time, for each load.
 
@@ -77,17 +80,21 @@ def _comparison(results: list[dict[str, Seconds]], name: str, loads: list[str]) 
     return f"{statistics.median(extra):+.1%} ({min(extra):+.1%} to {max(extra):+.1%})"
 
 
-def run(board: Board, runs: int, rounds: int) -> None:
+def measure(board: Board, runs: int, rounds: int) -> list[dict[str, Seconds]]:
     command_lines = _command_lines(board)
     results = []
     # Where a process lands in memory changes its speed, so each run starts new ones.
     for number in range(1, runs + 1):
         say(f"run {number} of {runs}")
         results.append(_side_by_side(command_lines, rounds))
-    print(f"QEMU's CPU time for Linux on {board.cpu}, not using its PMU, all under -icount.\n"
-          f"The median of {runs} runs, and their range.\n")
-    rows = {"": list(command_lines)}
-    for title, loads in {**{load: [load] for load in LOADS}, "all": list(LOADS)}.items():
-        rows[title] = [_comparison(results, name, loads) for name in command_lines]
-    for title, (baseline, *others) in rows.items():
-        print(f"{title:14}{baseline:>10}" + "".join(f"{cell:>28}" for cell in others))
+    return results
+
+
+def render(board: Board, results: list[dict[str, Seconds]], in_markdown: bool) -> str:
+    rows = {**{load: [load] for load in LOADS}, "all": list(LOADS)}
+    lines = [["Load", *results[0]],
+             *([title, *(_comparison(results, name, loads) for name in results[0])]
+               for title, loads in rows.items())]
+    return (f"QEMU's CPU time for Linux on {board.cpu}, not using its PMU, all under -icount.\n"
+            f"The median of {len(results)} runs, and their range, on {pages.processor()}.\n\n"
+            + (table.markdown if in_markdown else table.aligned)(lines))

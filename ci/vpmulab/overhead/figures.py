@@ -50,10 +50,12 @@ TRAPS = {
 # Each of these has a row for each number of domains: see among().
 SCALING = {**ACCESSES, "switch": "World switch", **TRAPS}
 FEW, MANY = 2, 20
-HOST = {"host_sample": "Host sample, by counter", "host_timer_sample": "Host sample, by timer"}
+HOST = {"host_sample": "Instructions for a host sample, by counter",
+        "host_timer_sample": "Instructions for a host sample, by timer"}
 STATE = {"vcpu_bytes_6": "Bytes per vCPU, 6 counters",
          "vcpu_bytes_31": "Bytes per vCPU, 31 counters"}
-SIZES = {**STATE, "code_bytes": "Library's code, bytes", "constant_bytes": "Its constants, bytes"}
+SIZES = {**STATE, "code_bytes": "Library's code, bytes",
+         "constant_bytes": "Library's constants, bytes"}
 
 
 def among(row: str, domains: int) -> str:

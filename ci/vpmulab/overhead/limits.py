@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .figures import FEW, GUEST, MANY, SCALING, SIZES, STATE, SWITCHES, TRAPS, VPMU, Column, Figures
 
 AT_MOST, AT_LEAST, UNDER = "at most", "at least", "under"
+MISSED = "MISSED"
 RELATIONS = {AT_MOST: operator.le, AT_LEAST: operator.ge, UNDER: operator.lt}
 
 COSTS = {
@@ -34,7 +35,7 @@ class Verdict(NamedTuple):
     def outcome(self) -> str:
         if self.figure is None:
             return "not measured"
-        return "met" if RELATIONS[self.relation](self.figure, self.limit) else "MISSED"
+        return "met" if RELATIONS[self.relation](self.figure, self.limit) else MISSED
 
 
 def judge(figures: Figures) -> Iterator[Verdict]:

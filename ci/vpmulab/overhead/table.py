@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: MIT
 """The figures as tables, in plain text or in Markdown."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from . import limits
 from .figures import (FEW, GUEST, HOST, KVM, LOADS, MANY, SCALING, SIZES, SWITCHES, TRAPS, VPMU,
                       Column, Figures, among)
 
 CAVEAT = "These are instruction counts under emulation, not cycles on hardware."
-RATIOS = ("A ratio is to KVM's cheaper mode. For a slowdown, it is of what each adds to the bare"
-          " machine's.")
+RATIOS = ("A ratio divides the cost in KVM's cheaper mode by vpmu's. For a slowdown, the bare"
+          " machine's own is first taken off both.")
 
 Cell = Callable[[str], str]  # From a row's name; empty if there is no figure.
 Table = Sequence[Sequence[str]]  # Its first line has the headings.
@@ -21,23 +21,29 @@ def number(row: str, value: float | None) -> str:
     return f"{value:,.2f}%" if row in LOADS else f"{value:,.0f}"
 
 
-def render(figures: Figures, markdown: bool = False) -> str:
-    software = ", ".join(f"{name} {version}" for name, version in figures.software.items())
+def render(figures: Figures, in_markdown: bool = False) -> str:
+    tables = filter(None, [*sections(figures).values(), goals(limits.judge(figures))])
+    return "\n\n".join([software(figures), *map(markdown if in_markdown else aligned, tables),
+                        f"{RATIOS}\n{CAVEAT}"])
+
+
+def software(figures: Figures) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in figures.software.items())
+    return f"Emulated CPU: {figures.cpu}. {versions}."
+
+
+def sections(figures: Figures) -> dict[str, Table]:
     sides = {column.value: _plain(figures, column) for column in (Column.BARE, *VPMU, *KVM)}
     sides |= {f"KVM/{column.name.lower()}": _ratio(figures, column) for column in VPMU}
     on_xen = (Column.STOCK, Column.NO_PMU, *VPMU)
-    tables = [
-        _section("Instructions", GUEST, sides),
-        _section("Slowdown of Linux", LOADS, sides),
-        _section("Instructions, and over stock", {**SWITCHES, **TRAPS},
-                 {column.value: _over_stock(figures, column) for column in on_xen}),
-        _section(f"With {FEW} and with {MANY} domains", SCALING,
-                 {column.value: _scaled(figures, column) for column in on_xen}),
-        _section("The host", {**HOST, **SIZES}, {"vpmu": _plain(figures, Column.TRAPPED)}),
-        _goals(figures)]
-    return "\n\n".join([f"CPU: {figures.cpu}. {software}.",
-                        *map(_markdown if markdown else _aligned, filter(None, tables)),
-                        f"{RATIOS}\n{CAVEAT}"])
+    return {
+        "guest": _section("Instructions", GUEST, sides),
+        "linux": _section("Slowdown of Linux", LOADS, sides),
+        "xen": _section("Instructions (more than stock Xen)", {**SWITCHES, **TRAPS},
+                        {column.value: _over_stock(figures, column) for column in on_xen}),
+        "scaling": _section(f"Instructions with {FEW} and with {MANY} domains", SCALING,
+                            {column.value: _scaled(figures, column) for column in on_xen}),
+        "host": _section("The host", {**HOST, **SIZES}, {"vpmu": _plain(figures, Column.TRAPPED)})}
 
 
 def _plain(figures: Figures, column: Column) -> Cell:
@@ -77,19 +83,19 @@ def _section(heading: str, titles: Mapping[str, str], columns: Mapping[str, Cell
     return [[heading, *shown], *lines] if lines else []
 
 
-def _goals(figures: Figures) -> Table:
+def goals(verdicts: Iterable[limits.Verdict]) -> Table:
     return [["Goal", "Limit", "Measured", "Outcome"], *(
         [verdict.what, f"{verdict.relation} {verdict.limit:,}",
          "" if verdict.figure is None else f"{verdict.figure:,.2f}".removesuffix(".00"),
-         verdict.outcome] for verdict in limits.judge(figures))]
+         verdict.outcome] for verdict in verdicts)]
 
 
-def _aligned(lines: Table) -> str:
+def aligned(lines: Table) -> str:
     first, *widths = (max(map(len, cells)) for cells in zip(*lines))
     return "\n".join("  ".join([title.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
                      for title, *cells in lines)
 
 
-def _markdown(lines: Table) -> str:
+def markdown(lines: Table) -> str:
     headings, *body = (f"| {' | '.join(line)} |" for line in lines)
     return "\n".join([headings, "|---|" + "--:|" * (len(lines[0]) - 1), *body])

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+"""The figures as the README and the performance page show them."""
+
+import textwrap
+from pathlib import Path
+
+from ..base import pages
+from ..base.host import REPO, LabError
+from . import chart, limits, table
+from .figures import (FEW, GUEST, HOST, KVM, LOADS, MANY, SCALING, SIZES, SWITCHES, TRAPS, VPMU,
+                      Column, Figures)
+
+COMMAND = "ci/bench --docs"
+README = REPO / "README.md"
+CHART = pages.PERFORMANCE.with_name("overhead.svg")
+WIDTH = 120
+
+NEEDED = [({**GUEST, **LOADS}, [Column.BARE, *VPMU, *KVM]),
+          ({**SWITCHES, **TRAPS}, [Column.STOCK, *VPMU]),
+          ({**HOST, **SIZES}, [Column.TRAPPED])]
+
+
+def render(figures: Figures) -> dict[Path, str]:
+    """The new text of each file."""
+    for rows, columns in NEEDED:
+        for row, title in rows.items():
+            if lacking := [column for column in columns if figures.get(row, column) is None]:
+                raise LabError(f"the docs need a whole run, and this one lacks: {title} "
+                               f"({lacking[0].value})")
+    return {README: pages.filled(README, COMMAND, {"headline": _headline(figures)}),
+            pages.PERFORMANCE: pages.filled(pages.PERFORMANCE, COMMAND, _blocks(figures)),
+            CHART: chart.render(figures)}
+
+
+def _headline(figures: Figures) -> str:
+    def beside_kvm(row: str) -> str:
+        return (f"{figures.get(row, Column.TRAPPED):,.0f} instructions, "
+                f"{figures.times_below_kvm(row, Column.TRAPPED):.1f} times fewer than under KVM")
+
+    return textwrap.fill(
+        f"In a Xen guest, reading a counter costs {beside_kvm('read')}. Taking a sample costs "
+        f"{beside_kvm('sample')}. Taking one host-wide sample costs "
+        f"{figures.get('host_sample', Column.TRAPPED):,.0f} instructions.", WIDTH)
+
+
+def _blocks(figures: Figures) -> dict[str, str]:
+    growth = max(figures.growth(row, column) or 0
+                 for row in SCALING for column in (Column.NO_PMU, *VPMU))
+    missed = [verdict for verdict in limits.judge(figures) if verdict.outcome == limits.MISSED]
+    tables = table.sections(figures)
+    return {
+        "software": textwrap.fill(table.software(figures), WIDTH),
+        **{name: table.markdown(tables[name]) for name in ("guest", "linux", "xen", "host")},
+        "growth": f"From {FEW} domains to {MANY}, no access, trap or world switch grows by more "
+                  f"than {growth:,.0f} instruction{'' if growth == 1 else 's'}.",
+        "missed": table.markdown([line[:-1] for line in table.goals(missed)]) if missed
+        else "Every goal is met."}
