@@ -11,7 +11,7 @@
  *   -EPERM       the caller is not the control domain, or XSM refuses
  *   -EACCES      op->version is not supported; Xen has stored its own there
  *   -ENODEV      the host has no usable PMU
- *   -EOPNOTSUPP  op->cmd is unknown
+ *   -EOPNOTSUPP  op->cmd is unknown, or its option was left out
  *   -EINVAL      a field is out of range, or padding is not zero
  */
 #ifndef XEN_PUBLIC_VPMU_CONTROL_H
@@ -96,8 +96,20 @@ struct xen_vpmu_info {
     uint8_t guest_version; /* Guests' ID_AA64DFR0_EL1.PMUVer; 2 for PMUv2. */
     uint8_t host_version;  /* The same field in hardware. */
     uint8_t features;      /* XEN_VPMU_FEATURE_* */
-    uint8_t pad[6];
+    uint8_t left_out;      /* XEN_VPMU_OPTION_* */
+    uint8_t pad[5];
 };
+
+/*
+ * The CONFIG_VPMU_* options that Xen can be built without.  Without DIRECT, the
+ * feature of that name is clear.  Without EXTRA_COUNTERS, a policy with more
+ * counters than the CPU has is refused with -ERANGE.  Without PROFILER, the
+ * commands for the sampler, usage and breakpoints are refused with -EOPNOTSUPP.
+ */
+#define XEN_VPMU_OPTION_FAST_PATH      (1U << 0)
+#define XEN_VPMU_OPTION_DIRECT         (1U << 1)
+#define XEN_VPMU_OPTION_EXTRA_COUNTERS (1U << 2)
+#define XEN_VPMU_OPTION_PROFILER       (1U << 3)
 
 /* Direct mode: every CPU has FEAT_FGT, and a PMU from PMUv3p5 to PMUv3p8. */
 #define XEN_VPMU_FEATURE_DIRECT (1U << 0)
