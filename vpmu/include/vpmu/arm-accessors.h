@@ -146,4 +146,28 @@ VPMU_PORT_INLINE void vpmu_arm_set_physical_timer(uint64_t deadline) {
   vpmu_port_barrier();
 }
 
+/* The assertions' hooks, which port.h describes.  The port defines the first. */
+#ifdef VPMU_ASSERTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
+__attribute__((__noreturn__)) void vpmu_port_assertion_failed(const char* call,
+                                                              const char* problem);
+#ifdef __cplusplus
+}
+#endif
+
+VPMU_PORT_INLINE uint64_t vpmu_port_cpu_id(void) { return VPMU_ARM_READ("mpidr_el1", "c0, c0, 5"); }
+
+VPMU_PORT_INLINE bool vpmu_port_interrupts_masked(void) {
+  unsigned long state;
+#ifdef __aarch64__
+  __asm__ __volatile__("mrs %0, daif" : "=r"(state));
+#else
+  __asm__ __volatile__("mrs %0, cpsr" : "=r"(state));
+#endif
+  return (state & 0x80) != 0; /* I */
+}
+#endif
+
 #endif /* VPMU_ARM_ACCESSORS_H */
