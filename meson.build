@@ -20,6 +20,13 @@ if meson.is_subproject()
   subdir_done()
 endif
 
+custom_target('vpmu-layers',
+  output: 'vpmu-layers-checked',
+  command: [check_layers, meson.current_source_dir() / 'vpmu', vpmu_layers],
+  capture: true,
+  build_always_stale: true,
+  build_by_default: true)
+
 if get_option('tests')
   subdir('tests/unit')
   subdir('tests/property')

@@ -27,4 +27,11 @@ vpmu_freestanding_args = [
   '-ffreestanding', '-nostdinc++', '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics',
   '-fno-stack-protector',
 ]
+# Each folder, and those whose files it may include.  All may include the C headers.
+vpmu_layers = [
+  'core=', 'control=core', 'portable=core',
+  'arm=core', 'ppc=core,portable', 'sparc=core,portable',
+  'include=', 'linked=',
+]
+check_layers = find_program('check-layers')
 check_freestanding = [find_program('check-freestanding'), find_program('nm'), find_program('objdump')]
