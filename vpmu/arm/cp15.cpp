@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 // AArch32's accesses: MRC and MCR, and for the cycle counter MRRC and MCRR.
 #include "arm/dispatch.hpp"
+#include "core/call.hpp"
 
+using namespace vpmu;
 using namespace vpmu::arm;
 
 namespace {
@@ -24,10 +26,12 @@ struct Coprocessor {
 }  // namespace
 
 unsigned vpmu_arm_cp15_32(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
+  const VcpuCall call(__func__, *vcpu, Needs::kLoaded);
   return dispatch<Coprocessor>(vcpu, syndrome, user, value);
 }
 
 unsigned vpmu_arm_cp15_64(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
+  const VcpuCall call(__func__, *vcpu, Needs::kLoaded);
   if (iss::kCrm.get(syndrome) != 9 || iss::kPairOp1.get(syndrome) != 0) {
     return VPMU_ARM_NOT_PMU;
   }

@@ -17,6 +17,9 @@ struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
 
   uint64_t clock_hz() const { return host->core.clock_hz; }
   bool can_count(unsigned event) const { return vpmu::arm::has_event(*host, event); }
+  vpmu_status check_event(unsigned event, unsigned modes) const {
+    return vpmu_arm_check_event(host, event, modes);
+  }
   vpmu::Config config(unsigned event, unsigned modes) const {
     return vpmu::arm::Bank::host_config(event, modes, host->core.has_el3);
   }

@@ -1,9 +1,38 @@
 // SPDX-License-Identifier: MIT
 // The C API on Arm for the host's own measurements.
 #include "arm/handles.hpp"
-#include "core/measure_api.inc"
+#include "core/measuring_api.hpp"
 
+using namespace vpmu;
 using namespace vpmu::arm;
+
+// ---- <vpmu/measuring.h>
+
+unsigned vpmu_cpu_timer(vpmu_cpu* cpu) { return api::cpu_timer(*cpu); }
+void vpmu_sampler_suspend(vpmu_cpu* cpu, bool suspended) { api::sampler_suspend(*cpu, suspended); }
+void vpmu_sampler_stop(vpmu_cpu* cpu) { api::sampler_stop(*cpu); }
+void vpmu_usage_start(vpmu_cpu* cpu) { api::usage_start(*cpu); }
+void vpmu_usage_stop(vpmu_cpu* cpu, vpmu_usage* totals) { api::usage_stop(*cpu, *totals); }
+bool vpmu_alarm_stop(vpmu_cpu* cpu, uint64_t* counted) { return api::alarm_stop(*cpu, *counted); }
+
+[[gnu::cold]] void vpmu_sampler_start(vpmu_cpu* cpu, const vpmu_sampling* sampling, vpmu_ring* ring,
+                                      uint64_t* words, uint32_t nr_words) {
+  api::sampler_start(*cpu, *sampling, *ring, words, nr_words);
+}
+
+[[gnu::flatten]] void vpmu_sampler_record(vpmu_cpu* cpu, const vpmu_sample* sample) {
+  api::sampler_record(*cpu, *sample);
+}
+
+void vpmu_sampler_get_stats(const vpmu_cpu* cpu, vpmu_sampler_stats* stats) {
+  api::sampler_get_stats(*cpu, *stats);
+}
+
+void vpmu_alarm_start(vpmu_cpu* cpu, uint32_t event, uint32_t modes, uint64_t after) {
+  api::alarm_start(*cpu, event, modes, after);
+}
+
+// ---- What only Arm has
 
 vpmu_status vpmu_arm_check_event(const vpmu_arm_host* host, uint32_t event, uint32_t modes) {
   if (modes == 0 || modes > VPMU_MODES) {
@@ -14,6 +43,7 @@ vpmu_status vpmu_arm_check_event(const vpmu_arm_host* host, uint32_t event, uint
 
 // Counter and clock are read in the same order at both ends, so that the cost of that cancels.
 [[gnu::cold]] uint64_t vpmu_cpu_measure_hz(vpmu_cpu* cpu, uint64_t ticks) {
+  const CpuCall call(__func__, *cpu);
   Bank::load(kCycleCounter, cpu->config(0, bit(VPMU_MODE_HYPERVISOR)), 0);
   Bank::start(bit(kCycleCounter));
   const uint64_t began = Bank::now();
@@ -34,6 +64,7 @@ vpmu_status vpmu_arm_check_sampling(const vpmu_arm_host* host, const vpmu_sampli
 }
 
 bool vpmu_vcpu_leaves_room(const vpmu_vcpu* vcpu, uint32_t event) {
+  const VcpuCall call(__func__, *vcpu, Needs::kUnloaded);
   const Mask able = counter_mask(vcpu->host().counters) & Bank::host_slots_for(event);
   return !vcpu->direct() && (able & ~vcpu->core().counters().last_slots()) != 0;
 }

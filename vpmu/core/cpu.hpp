@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "core/context.hpp"
 #include "core/sampler.hpp"
 #include "core/work.hpp"
 
@@ -102,6 +103,21 @@ class Cpu {
     return !alarm_displaced_;
   }
 
+  // The rest is for the assertions.
+  auto& context() const { return context_; }
+  bool sampling() const { return sampling_; }
+
+  // A few interrupts may be on their way as the port masks a stuck line, but not this many.
+  bool long_stuck() const { return strays_ > 2 * kMaxStrays; }
+
+  uint64_t sum_of_slots(Mask slots) {
+    uint64_t sum = 0;
+    for (const unsigned slot : Each{slots}) {
+      sum += bank_.read(slot);
+    }
+    return sum;
+  }
+
  private:
   static constexpr unsigned kMaxStrays = 100;
   static constexpr Mask kUsage = bit(kUsageCycles) | bit(kUsageInstructions);
@@ -174,6 +190,7 @@ class Cpu {
   uint64_t alarm_after_ = 0;
   bool alarm_displaced_ = false;
   bool sampling_ = false;
+  [[no_unique_address]] mutable ForAssertions<CpuContext> context_;
 };
 
 }  // namespace vpmu

@@ -5,7 +5,7 @@
 #include "core/cpu.hpp"
 #include "core/estimate.hpp"
 #include "core/rotation.hpp"
-#include "vpmu/vpmu.h"
+#include "vpmu/counting.h"
 
 namespace vpmu {
 
@@ -211,6 +211,12 @@ class GuestCounters {
       }
       assign_slots();
     }
+  }
+
+  // The counters that should hold a slot and do not. On a CPU with enough slots, there is none.
+  Mask without_slot() const {
+    const Mask chosen = (active_ & ~rotating_) | rotation_.choose(active_ & rotating_);
+    return attached() ? chosen & ~file_.loaded() : 0;
   }
 
   unsigned peak_held() const { return peak_held_; }

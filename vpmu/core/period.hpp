@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/bits.hpp"
-#include "vpmu/vpmu.h"
+#include "vpmu/measuring.h"
 
 namespace vpmu {
 

@@ -2,7 +2,7 @@
 // Checks and reads a vpmu_policy.
 #pragma once
 
-#include "vpmu/vpmu.h"
+#include "vpmu/counting.h"
 
 namespace vpmu {
 

@@ -11,7 +11,7 @@
 // Later versions keep the first eight bytes and the last four.
 #pragma once
 
-#include "vpmu/vpmu.h"
+#include "vpmu/counting.h"
 
 namespace vpmu::snapshot {
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The part of the C API that is the same for every architecture.
-#include "vpmu/vpmu.h"
+#include "vpmu/base.h"
 
 unsigned vpmu_api_version() { return VPMU_API_VERSION; }
 

@@ -105,6 +105,8 @@ class Vcpu {
              .stopped = counters_.stopped()};
   }
 
+  auto& context() const { return context_; }
+
  private:
   bool wants_line() const {
     return (counters_.overflowed() & interrupts_enabled_) != 0 && counters_.running();
@@ -145,6 +147,7 @@ class Vcpu {
   Mask interrupts_enabled_ = 0;
   bool may_wake_ = true;
   uint64_t traps_ = 0;
+  [[no_unique_address]] mutable ForAssertions<VcpuContext<Cpu<Bank>>> context_;
 };
 
 }  // namespace vpmu

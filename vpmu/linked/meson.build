@@ -8,6 +8,8 @@ vpmu_linked = {}
 # Another project's compiler may have warnings that ours lacks.
 vpmu_linked_options = ['cpp_std=c++20'] + (meson.is_subproject() ? ['werror=false'] : [])
 
+vpmu_assertions = get_option('assertions').disable_auto_if(get_option('buildtype') != 'debug').allowed()
+
 # The headers alone, and where the sources are.
 vpmu_headers = declare_dependency(
   include_directories: '../include',
@@ -16,9 +18,9 @@ meson.override_dependency('vpmu', vpmu_headers)
 
 foreach arch, sources : vpmu_sources
   name = 'vpmu-' + arch
-  archive = static_library(name, sources,
+  archive = static_library(name, sources, 'default_hooks.cpp',
     include_directories: [vpmu_includes, '.'],
-    cpp_args: vpmu_freestanding_args,
+    cpp_args: [vpmu_freestanding_args, vpmu_assertions ? '-DVPMU_ASSERTIONS' : []],
     override_options: vpmu_linked_options,
     build_by_default: vpmu_install,
     install: vpmu_install)

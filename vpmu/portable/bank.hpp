@@ -84,6 +84,10 @@ struct vpmu_cpu : vpmu::Cpu<vpmu::portable::Bank>, vpmu::InPlace {
   // The host has no time base of its own.
   static bool can_count(unsigned event) { return event == kCycles || event == kInstructions; }
 
+  static vpmu_status check_event(unsigned event, unsigned modes) {
+    return vpmu_bank_check_event(event, modes);
+  }
+
   static vpmu::Config config(unsigned event, unsigned modes) {
     using namespace vpmu::portable;
     const vpmu::Mask user = vpmu::has(modes, VPMU_MODE_USER) ? states::kUser : 0;

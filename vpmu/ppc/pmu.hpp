@@ -9,7 +9,7 @@ namespace vpmu::ppc {
 // One vCPU's PMU as its guest sees it: accesses, and what follows when a condition arises.
 class Pmu : public portable::Pmu<Pmu> {
  public:
-  Pmu(const Model& model, const vpmu_bank& bank, const vpmu_policy& policy, Estimate* estimates)
+  Pmu(const vpmu_bank& bank, const vpmu_policy& policy, Estimate* estimates, const Model& model)
       : portable::Pmu<Pmu>(bank, policy, estimates), controls_(model) {
     reset();
   }

@@ -1,11 +1,61 @@
 // SPDX-License-Identifier: MIT
 // The C API on SPARC, apart from the sun4v services and call chains.
+#include "core/counting_api.hpp"
 #include "sparc/pmu.hpp"
 
-// After vpmu_vcpu and vpmu_cpu.
-#include "core/vcpu_api.inc"
-
+using namespace vpmu;
 using namespace vpmu::sparc;
+
+// ---- <vpmu/counting.h>. The operator's calls are cold, so that they are compiled for size.
+
+size_t vpmu_cpu_size() { return sizeof(vpmu_cpu); }
+void vpmu_cpu_stop(vpmu_cpu* cpu) { api::cpu_stop(*cpu); }
+size_t vpmu_vcpu_size(unsigned counters) { return api::vcpu_size<vpmu_vcpu>(counters); }
+bool vpmu_vcpu_line(const vpmu_vcpu* vcpu) { return api::vcpu_line(*vcpu); }
+unsigned vpmu_vcpu_resample(vpmu_vcpu* vcpu) { return api::vcpu_resample(*vcpu); }
+uint64_t vpmu_vcpu_deadline(const vpmu_vcpu* vcpu) { return api::vcpu_deadline(*vcpu); }
+unsigned vpmu_vcpu_timer(vpmu_vcpu* vcpu) { return api::vcpu_timer(*vcpu); }
+void vpmu_vcpu_reset(vpmu_vcpu* vcpu) { api::vcpu_reset(*vcpu); }
+
+unsigned vpmu_cpu_interrupt(vpmu_cpu* cpu, vpmu_vcpu* vcpu) {
+  return api::cpu_interrupt(*cpu, vcpu);
+}
+
+[[gnu::flatten]] unsigned vpmu_vcpu_load(vpmu_vcpu* vcpu, vpmu_cpu* cpu) {
+  return api::vcpu_load(*vcpu, *cpu);
+}
+
+[[gnu::flatten]] unsigned vpmu_vcpu_unload(vpmu_vcpu* vcpu, bool idle) {
+  return api::vcpu_unload(*vcpu, idle);
+}
+
+[[gnu::cold]] vpmu_status vpmu_vcpu_set_policy(vpmu_vcpu* vcpu, const vpmu_policy* policy) {
+  return api::vcpu_set_policy(*vcpu, *policy);
+}
+
+[[gnu::cold]] vpmu_status vpmu_vcpu_control(vpmu_vcpu* vcpu, unsigned actions, uint32_t* mask,
+                                            uint64_t values[VPMU_MAX_COUNTERS]) {
+  return api::vcpu_control(*vcpu, actions, mask, values);
+}
+
+[[gnu::cold]] size_t vpmu_vcpu_save(vpmu_vcpu* vcpu, uint8_t snapshot[VPMU_MAX_SNAPSHOT_SIZE]) {
+  return api::vcpu_save(*vcpu, snapshot);
+}
+
+[[gnu::cold]] vpmu_status vpmu_vcpu_restore(vpmu_vcpu* vcpu, const uint8_t* snapshot, size_t size) {
+  return api::vcpu_restore(*vcpu, snapshot, size);
+}
+
+void vpmu_vcpu_get_stats(const vpmu_vcpu* vcpu, vpmu_vcpu_stats* stats) {
+  api::vcpu_get_stats(*vcpu, *stats);
+}
+
+[[gnu::cold]] vpmu_status vpmu_vcpu_get_counter_stats(vpmu_vcpu* vcpu, unsigned counter,
+                                                      vpmu_counter_stats* stats) {
+  return api::vcpu_get_counter_stats(*vcpu, counter, *stats);
+}
+
+// ---- <vpmu/sparc.h>
 
 const vpmu_sparc_model* vpmu_sparc_find_model(uint64_t version) { return find_model(version); }
 
@@ -17,17 +67,22 @@ vpmu_status vpmu_sparc_vcpu_init(vpmu_vcpu* vcpu, const vpmu_bank* bank, uint64_
   }
   const vpmu_status status = portable::check(*policy, *bank, VPMU_SPARC_COUNTERS);
   if (status == VPMU_OK) {
-    new (vcpu) vpmu_vcpu(*model, *bank, *policy, reinterpret_cast<Estimate*>(vcpu + 1));
+    api::vcpu_init(__func__, vcpu, *bank, *policy, *model);
   }
   return status;
 }
 
 unsigned vpmu_sparc_read(vpmu_vcpu* vcpu, unsigned number, bool user, uint64_t* value) {
+  const VcpuCall call(__func__, *vcpu, Needs::kLoaded);
   return to_c(vcpu->access(number, /*write=*/false, user, *value));
 }
 
 unsigned vpmu_sparc_write(vpmu_vcpu* vcpu, unsigned number, bool user, uint64_t value) {
+  const VcpuCall call(__func__, *vcpu, Needs::kLoaded);
   return to_c(vcpu->access(number, /*write=*/true, user, value));
 }
 
-unsigned vpmu_sparc_interrupt_posted(vpmu_vcpu* vcpu) { return to_c(vcpu->interrupt_posted()); }
+unsigned vpmu_sparc_interrupt_posted(vpmu_vcpu* vcpu) {
+  const VcpuCall call(__func__, *vcpu, Needs::kEither);
+  return to_c(vcpu->interrupt_posted());
+}

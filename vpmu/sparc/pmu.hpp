@@ -19,7 +19,7 @@ enum class Refusal : unsigned {
 // stands until the port has posted it, however long a world switch or the rate limit delays that.
 class Pmu : public portable::Pmu<Pmu> {
  public:
-  Pmu(const Model& model, const vpmu_bank& bank, const vpmu_policy& policy, Estimate* estimates)
+  Pmu(const vpmu_bank& bank, const vpmu_policy& policy, Estimate* estimates, const Model& model)
       : portable::Pmu<Pmu>(bank, policy, estimates), model_(&model) {
     reset();
   }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 // The sun4v hypervisor's services for performance counters. A call takes its function from %o5 and
 // its arguments from %o0 up, and leaves a status in %o0 and its results from %o1 up.
+#include "core/call.hpp"
 #include "sparc/pmu.hpp"
 
 namespace {
 
+using namespace vpmu;
 using namespace vpmu::sparc;
 
 enum Status : uint64_t {
@@ -66,6 +68,7 @@ Status check_perf_call(const Model& model, const vpmu_sun4v_guest& guest, const 
 
 unsigned vpmu_sun4v_call(vpmu_vcpu* vcpu, vpmu_sun4v_guest* guest, unsigned trap,
                          uint64_t outs[6]) {
+  const VcpuCall call(__func__, *vcpu, Needs::kLoaded);
   const Model& model = vcpu->model();
   const uint64_t function = outs[kFunction];
   if (model.api_group == 0) {

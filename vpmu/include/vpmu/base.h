@@ -17,7 +17,7 @@ extern "C" {
 #define VPMU_MUST_CHECK __attribute__((__warn_unused_result__))
 
 /* Rises when something is added.  What is here keeps its meaning and layout. */
-#define VPMU_API_VERSION 5
+#define VPMU_API_VERSION 6
 unsigned vpmu_api_version(void);
 
 enum vpmu_status {

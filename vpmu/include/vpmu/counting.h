@@ -52,7 +52,7 @@ struct vpmu_cpu;
 
 size_t vpmu_cpu_size(void);
 
-/* Turns this CPU's PMU off before the CPU goes offline.  It is idle. */
+/* Turns this CPU's PMU off before the CPU goes offline.  It holds no vCPU. */
 void vpmu_cpu_stop(struct vpmu_cpu* cpu);
 
 /* ---- Virtual CPUs -------------------------------------------------------- */
@@ -89,7 +89,7 @@ VPMU_MUST_CHECK unsigned vpmu_vcpu_load(struct vpmu_vcpu* vcpu, struct vpmu_cpu*
 VPMU_MUST_CHECK unsigned vpmu_vcpu_unload(struct vpmu_vcpu* vcpu, bool idle);
 
 /*
- * Serves the physical overflow interrupt.  `vcpu` is the one loaded here, or null.
+ * Serves the physical overflow interrupt.  `vcpu` is the one loaded here, if any.
  * Returns its work, and any of these bits.
  */
 /* No counter has caused a run of interrupts.  Mask the interrupt, or it may never end. */
@@ -98,7 +98,7 @@ VPMU_MUST_CHECK unsigned vpmu_vcpu_unload(struct vpmu_vcpu* vcpu, bool idle);
 #define VPMU_INTERRUPT_ALARM 0x400U  /* Call vpmu_alarm_stop(). */
 VPMU_MUST_CHECK unsigned vpmu_cpu_interrupt(struct vpmu_cpu* cpu, struct vpmu_vcpu* vcpu);
 
-/* The calls from here to the next section take a vCPU that is not loaded. */
+/* The calls from here to the end of the file take a vCPU that is not loaded. */
 
 /* Zeroes the guest's registers.  The policy and statistics stay. */
 void vpmu_vcpu_reset(struct vpmu_vcpu* vcpu);
@@ -149,7 +149,9 @@ struct vpmu_counter_stats {
   bool denied;
 };
 
+/* This one takes a loaded vCPU too. */
 void vpmu_vcpu_get_stats(const struct vpmu_vcpu* vcpu, struct vpmu_vcpu_stats* stats);
+
 VPMU_MUST_CHECK enum vpmu_status vpmu_vcpu_get_counter_stats(struct vpmu_vcpu* vcpu,
                                                              unsigned counter,
                                                              struct vpmu_counter_stats* stats);

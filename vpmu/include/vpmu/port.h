@@ -36,6 +36,18 @@ void vpmu_port_slots_acknowledge(uint32_t slots);
 uint64_t vpmu_port_guest_pc(void);
 unsigned vpmu_port_guest_state(void);
 
+/*
+ * For a library with assertions, which check the port's calls against the rules of context.
+ * A ready-built one has weak defaults: it traps, on a host with one CPU and no interrupts.
+ */
+/* The function `call` was misused, and `problem` says how.  It must not return. */
+__attribute__((__noreturn__)) void vpmu_port_assertion_failed(const char* call,
+                                                              const char* problem);
+/* Any number that tells this CPU from the others. */
+uint64_t vpmu_port_cpu_id(void);
+/* Whether this CPU holds back every interrupt whose handler may call the library. */
+bool vpmu_port_interrupts_masked(void);
+
 #ifdef __cplusplus
 }
 #endif
