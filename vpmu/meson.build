@@ -12,6 +12,8 @@ vpmu_arm_sources = vpmu_control_sources + files(
   'arm/api.cpp',
   'arm/cp15.cpp',
   'arm/event_sets.cpp',
+  'arm/exception.cpp',
+  'arm/guest_stack.cpp',
   'arm/measure.cpp',
   'arm/stack.cpp',
   'arm/stack32.cpp',

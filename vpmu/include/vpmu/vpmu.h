@@ -16,6 +16,7 @@
 #define VPMU_VPMU_H
 
 #include "arm-fast.h"
+#include "arm-guest.h"
 #include "arm.h"
 #include "counting.h"
 #include "measuring.h"

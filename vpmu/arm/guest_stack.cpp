@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+// Finds where a guest's call chain starts, and bounds what following it can cost.
+#include "arm/pstate.hpp"
+#include "vpmu/arm-guest.h"
+#include "vpmu/arm.h"
+
+using namespace vpmu::arm::pstate;
+
+namespace {
+
+constexpr uint64_t kUpperHalf = uint64_t{1} << 55;
+constexpr unsigned kMaxMappings = 2 * VPMU_MAX_FRAMES;
+
+// Keeps the latest two pages, since AArch32's walk goes between a stack and code.
+class Reader {
+ public:
+  Reader(const vpmu_guest_memory& memory, uint64_t half) : memory_(memory), half_(half) {}
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() {
+    unmap(pages_[0]);
+    unmap(pages_[1]);
+  }
+
+  static bool read(void* context, uint64_t address, uint64_t* word) {
+    Reader& self = *static_cast<Reader*>(context);
+    const unsigned offset = address % VPMU_GUEST_PAGE_SIZE;
+    return self.turn_to(address - offset) &&
+           self.memory_.read(&self.pages_[self.latest_].page, offset, word);
+  }
+
+ private:
+  struct Cached {
+    vpmu_guest_page page;
+    uint64_t address;
+    bool mapped;
+
+    bool holds(uint64_t wanted) const { return mapped && address == wanted; }
+  };
+
+  bool turn_to(uint64_t address) {
+    if (!pages_[latest_].holds(address)) {
+      latest_ ^= 1;
+    }
+    Cached& cached = pages_[latest_];
+    if (!cached.holds(address)) {
+      if ((address & kUpperHalf) != half_ || ++mappings_ > kMaxMappings) {
+        return false;
+      }
+      unmap(cached);
+      cached.address = address;
+      cached.mapped = memory_.map(address, &cached.page);
+    }
+    return cached.mapped;
+  }
+
+  void unmap(const Cached& cached) const {
+    if (cached.mapped) {
+      memory_.unmap(&cached.page);
+    }
+  }
+
+  const vpmu_guest_memory& memory_;
+  uint64_t half_;
+  Cached pages_[2]{};
+  unsigned latest_ = 0;
+  unsigned mappings_ = 0;
+};
+
+}  // namespace
+
+unsigned vpmu_arm_walk_guest(const vpmu_arm_chain_start* start, const vpmu_guest_memory* memory,
+                             uint64_t* addresses, unsigned room) {
+  const unsigned mode = kMode.get(start->pstate);
+  const bool kernel64 = (mode & kAArch32) == 0 && mode != kEl0;
+  // At a kernel's entry and exit, the frame pointer is the user's.
+  Reader reader(*memory, kernel64 ? start->pc & kUpperHalf : 0);
+
+  if ((mode & kAArch32) == 0) {
+    // A kernel's chain goes from its interrupt stack on to the task's.
+    return vpmu_arm_walk_stack(start->x29, kernel64, Reader::read, &reader, addresses, room);
+  }
+  // The other modes are those of exception vectors.
+  const bool banked = mode == kSupervisor;
+  if (!banked && mode != kUser && mode != kSystem) {
+    return 0;
+  }
+  const vpmu_arm_frame32 frame{.fp = (start->pstate & kT) != 0 ? start->r7 : start->r11,
+                               .sp = banked ? start->sp_svc : start->sp_usr,
+                               .lr = banked ? start->lr_svc : start->lr_usr};
+  return vpmu_arm_walk_stack32(&frame, Reader::read, &reader, addresses, room);
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What an Arm port has to work out from a guest's own registers: how its exception
+ * handler starts, and where its call chain is.  None of this touches a PMU, so any
+ * context will do.  A `pstate` is in the layout of SPSR_EL2.
+ */
+#ifndef VPMU_ARM_GUEST_H
+#define VPMU_ARM_GUEST_H
+
+#include "base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Giving the guest's kernel an exception ------------------------------ */
+
+struct vpmu_arm_interrupted {
+  uint64_t pstate;
+  uint64_t sctlr; /* The guest's SCTLR_EL1. */
+  /* The CPU's own, since it sets a feature's fields whether or not the guest is shown it. */
+  uint64_t id_aa64pfr1;
+  uint64_t id_aa64dfr1;
+  uint64_t id_aa64mmfr1;
+};
+
+/* The PC and PSTATE with which an AArch64 kernel starts to handle a synchronous exception. */
+uint64_t vpmu_arm_handler_address(uint64_t vbar, uint64_t pstate);
+uint64_t vpmu_arm_handler_pstate(const struct vpmu_arm_interrupted* from);
+
+/* The PSTATE and SPSR_und with which an AArch32 kernel starts on an undefined instruction. */
+uint64_t vpmu_arm_undefined_pstate32(const struct vpmu_arm_interrupted* from);
+uint32_t vpmu_arm_saved_cpsr(uint64_t pstate);
+
+/*
+ * An access to a PMEVCNTR<n>_EL0 or PMEVTYPER<n>_EL0 that the CPU lacks does not trap.  For an
+ * A64 instruction that names either, this is the syndrome that it would have had; else 0.
+ */
+uint32_t vpmu_arm_counter_syndrome(uint32_t instruction);
+
+/* ---- The guest's call chain ---------------------------------------------- */
+
+struct vpmu_arm_chain_start {
+  uint64_t pc;
+  uint64_t pstate;
+  uint64_t x29;
+  uint32_t r7, r11, sp_usr, lr_usr, sp_svc, lr_svc; /* These are for AArch32. */
+};
+
+#define VPMU_GUEST_PAGE_SIZE 4096
+
+/* The library keeps two of these, and looks at neither field. */
+struct vpmu_guest_page {
+  void* mapping;
+  const void* info;
+};
+
+/* The memory of the guest that this CPU is running.  `map` and `read` may fail. */
+struct vpmu_guest_memory {
+  bool (*map)(uint64_t virtual_address, struct vpmu_guest_page* page);
+  bool (*read)(const struct vpmu_guest_page* page, unsigned offset, uint64_t* word);
+  void (*unmap)(const struct vpmu_guest_page* page);
+};
+
+/*
+ * Walks the stack of whichever state and mode the guest is in, and returns how many return
+ * addresses it has stored, at most `room`.  Any content is safe.  It maps at most
+ * 2 * VPMU_MAX_FRAMES pages, leaves none mapped, and keeps to one half of the address space.
+ */
+unsigned vpmu_arm_walk_guest(const struct vpmu_arm_chain_start* start,
+                             const struct vpmu_guest_memory* memory, uint64_t* addresses,
+                             unsigned room);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* VPMU_ARM_GUEST_H */
