@@ -96,6 +96,14 @@ def _guests() -> Iterator[Unit]:
     yield from _each([soak.PROBE], *sysroot.compiler(ARM64, "gcc"), *soak.PROBE_FLAGS)
 
 
+def _el2_host() -> Iterator[Unit]:
+    folder = REPO / "examples/el2-host"
+    commands = run("make", "--dry-run", "--always-make", cwd=folder).splitlines()
+    for source in folder.glob("*.c"):
+        yield from (_from_command([source], folder, command, source.name)
+                    for command in commands if source.name in command.split())
+
+
 def _fuzzers() -> Iterator[Unit]:
     """The harnesses alone. The product's files are checked as they ship."""
     fuzzers.configure()
@@ -107,6 +115,6 @@ def find() -> dict[Path, Unit]:
     """A file that is built in both widths counts as 64-bit."""
     native.configure()
     units = [*_from_meson(native.FOLDER), *_baremetal(), *_from_xen(ARM32), *_from_xen(ARM64),
-             *_guests(), *_from_qemu(qemu.build(), qemu.PORT / "glue", "vpmu"),
+             *_guests(), *_el2_host(), *_from_qemu(qemu.build(), qemu.PORT / "glue", "vpmu"),
              *_from_qemu(strict.build(), strict.FILES / "src", strict.IN_TREE), *_fuzzers()]
     return {source: unit for unit in units for source in unit.sources}
