@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "support.h"
+
 namespace fake {
 namespace {
 
@@ -243,3 +245,9 @@ void vpmu_port_write(vpmu_arm_register reg, uint64_t value) {
   fake::Pmu::current->write(reg, value);
 }
 void vpmu_port_barrier() { fake::Pmu::current->barrier(); }
+
+void vpmu_port_assertion_failed(const char* call, const char* problem) {
+  throw fake::Misuse(call, problem);
+}
+uint64_t vpmu_port_cpu_id() { return reinterpret_cast<uintptr_t>(fake::Pmu::current->id); }
+bool vpmu_port_interrupts_masked() { return fake::interrupts_masked; }

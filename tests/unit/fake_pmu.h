@@ -73,8 +73,9 @@ class Pmu {
   uint64_t user_enable() const { return user_enable_; }
   uint64_t accesses() const { return accesses_; }
 
-  uint64_t timer = 0;  // What the port was last asked for.
-  bool traps = true;   // The guest's accesses must all reach the hypervisor.
+  const void* id = this;  // A copy stands in for the same CPU.
+  uint64_t timer = 0;     // What the port was last asked for.
+  bool traps = true;      // The guest's accesses must all reach the hypervisor.
   std::function<void()> before_access = [] {};  // Or barrier.
 
  private:

@@ -10,6 +10,7 @@ arm_library = static_library('vpmu-arm', vpmu_arm_sources, include_directories: 
 test('library', executable('vpmu-test',
   fake_pmu,
   'access_test.cpp',
+  'context_test.cpp',
   'control_test.cpp',
   'counting_test.cpp',
   'cp15_test.cpp',

@@ -2,12 +2,32 @@
 // What the tests of every architecture need.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "vpmu/vpmu.h"
 
 namespace fake {
+
+// What the library's assertions throw.
+struct Misuse : std::logic_error {
+  Misuse(const std::string& call, const char* problem) : logic_error(call + ": " + problem) {}
+};
+
+// The message of the assertion that `calls` trips, or "" if there is none.
+template <class Calls>
+std::string misuse_in(Calls calls) {
+  try {
+    (void)calls();
+  } catch (const Misuse& misuse) {
+    return misuse.what();
+  }
+  return "";
+}
+
+// What they are told of every CPU.
+inline bool interrupts_masked = true;
 
 constexpr vpmu_policy policy_of(unsigned counters, unsigned physical) {
   vpmu_policy policy{};

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Outside the checkout, the example builds from the package and from a wrap, and runs."""
 
+import hashlib
 import shutil
+import signal
+import subprocess
 
 import pytest
 
@@ -10,6 +13,8 @@ from vpmulab.base.host import JOBS, REPO, LabError, run
 from vpmulab.builds import deb, release
 
 EXAMPLE = REPO / "examples/toy-host"
+# Of its files at commit 5579335. It stands for the ports that were written to that release's guide.
+EXAMPLE_SHA256 = "7d4e53d7f5d22b5fb49bac471ebee4e949c9d1546059a4999aa70d8b81cb1d03"
 RESULTS = ["70000", "1", "4", "100000"]
 WRAP = """\
 [wrap-git]
@@ -23,6 +28,12 @@ INLINE_PORT = """\
 project('inline-port', 'cpp', default_options: ['cpp_std=c++20'])
 static_library('port', dependencies: dependency('vpmu-sparc-sources'))
 assert(import('fs').is_file(dependency('vpmu').get_variable('sourcedir') / 'core/status.cpp'))
+"""
+HOOK = r"""
+void vpmu_port_assertion_failed(const char* call, const char* problem) {
+  fprintf(stderr, "%s: %s\n", call, problem);
+  exit(EXIT_FAILURE);
+}
 """
 
 
@@ -77,6 +88,11 @@ def example(tmp_path):
     return shutil.copytree(EXAMPLE, tmp_path / "toy-host")
 
 
+def test_the_example_is_still_the_released_port():
+    files = b"".join(file.read_bytes() for file in sorted(EXAMPLE.iterdir()))
+    assert hashlib.sha256(files).hexdigest() == EXAMPLE_SHA256
+
+
 def test_from_the_package_with_cc(example, installed):
     assert results(compile_by_hand(example, installed)) == RESULTS
 
@@ -90,6 +106,23 @@ def test_from_a_wrap(example, repository):
     assert results(build / "toy-host") == RESULTS
     assert run("meson", "introspect", "--installed", build).strip() == "{}"
     assert "-Werror" not in (build / "compile_commands.json").read_text()
+
+
+def test_only_a_debug_build_has_assertions_and_their_hooks_are_optional(example, repository):
+    host, line = example / "host.c", "vcpu->line = vpmu_vcpu_line(vcpu->pmu);"
+    misuse = "if (vcpu->line) vpmu_vcpu_save(vcpu->pmu, (uint8_t[VPMU_MAX_SNAPSHOT_SIZE]){0});"
+    host.write_text(host.read_text().replace(line, f"{line} {misuse}"))
+    build = build_with_wrap(example, repository)
+    assert subprocess.run(build / "toy-host").returncode in (-signal.SIGILL, -signal.SIGTRAP)
+
+    host.write_text(host.read_text() + HOOK)
+    run("meson", "compile", "-C", build, f"-j{JOBS}")
+    with pytest.raises(LabError, match="vpmu_vcpu_save: the vCPU is loaded"):
+        run(build / "toy-host")
+
+    run("meson", "configure", "--buildtype=debugoptimized", build)
+    run("meson", "compile", "-C", build, f"-j{JOBS}")
+    assert results(build / "toy-host") == RESULTS
 
 
 def test_a_wrap_compiles_the_sources_against_an_inline_port(tmp_path, repository):

@@ -27,6 +27,13 @@ static_library('c-headers', 'headers.c',
   c_args: ['-std=c99', '-pedantic', '-ffreestanding'],
   dependencies: xen_abi_dep)
 
+foreach language, standard : {'c': 'c99', 'cpp': 'c++20'}
+  test('each public header stands alone in ' + standard, find_program('sh'),
+    args: ['-c', '"$@" "$0"/*.h', meson.project_source_root() / 'vpmu/include/vpmu',
+           meson.get_compiler(language).cmd_array(), '-x', language == 'c' ? 'c' : 'c++',
+           '-std=' + standard, '-pedantic', '-Werror', '-fsyntax-only'])
+endforeach
+
 # The example has a project of its own.  Here it runs under the sanitizers.
 if get_option('library')
   toy_host = meson.project_source_root() / 'examples/toy-host'

@@ -51,6 +51,12 @@ void vpmu_port_slots_acknowledge(uint32_t slots) { accessed().overflowed &= ~slo
 uint64_t vpmu_port_guest_pc() { return Host::current->pc; }
 unsigned vpmu_port_guest_state() { return Host::current->state; }
 
+void vpmu_port_assertion_failed(const char* call, const char* problem) {
+  throw fake::Misuse(call, problem);
+}
+uint64_t vpmu_port_cpu_id() { return reinterpret_cast<uintptr_t>(Host::current); }
+bool vpmu_port_interrupts_masked() { return fake::interrupts_masked; }
+
 namespace fake {
 
 Host::Host(unsigned slots) : bank{1'000'000'000, slots} {

@@ -4,6 +4,7 @@ ppc_library = static_library('vpmu-ppc', vpmu_ppc_sources, include_directories: 
 
 test('PowerPC', executable('vpmu-ppc-test',
   fake_bank,
+  'context_test.cpp',
   'measure_test.cpp',
   'model_test.cpp',
   'stack_test.cpp',
