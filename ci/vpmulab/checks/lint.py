@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..base.host import BUILD, REPO, run
-from . import tidy
+from . import links, tidy
 from .tally import Tally
 
 SOURCES = (".c", ".cpp")
@@ -38,5 +38,6 @@ def check(tally: Tally, with_tidy: bool) -> None:
         "mypy": [sys.executable, "-m", "mypy", f"--cache-dir={BUILD}/mypy", *typed],
     }
     tally.together({name: partial(run, *command, cwd=REPO) for name, command in commands.items()})
+    tally.check("links in the docs", lambda: links.check(REPO, ending(".md")))
     if with_tidy:
         tally.check("clang-tidy", lambda: tidy.check(ending(*SOURCES)))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Run clang-format, clang-tidy, shellcheck, flake8 and mypy."""
+"""Run clang-format, clang-tidy, shellcheck, flake8 and mypy, and check the docs' links."""
 
 import argparse
 
