@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The strict emulator's PMU: see docs/strict-emulator.md.
+ * The strict emulator's PMU: see docs/contributing/strict-emulator.md.
  *
  * Events gather in their sources, and reach the counters when someone looks.
  * So a change to the PMU is: pmu_catch_up(), the change, pmu_apply().

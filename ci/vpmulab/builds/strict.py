@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Builds the strict emulator: see docs/strict-emulator.md."""
+"""Builds the strict emulator: see docs/contributing/strict-emulator.md."""
 
 import functools
 import shutil
