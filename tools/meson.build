@@ -1,101 +1,75 @@
 # SPDX-License-Identifier: MIT
 
-# The table of commands, in the order of --help.  commands/NAME.cpp defines NAME_command().
-vpmuctl_commands = [
-  'assign',
-  'release',
-  'info',
-  'list',
-  'show',
-  'events',
-  'counters',
-]
+# From the bottom up.  Each is a library, which may include only those before it.
+layers = ['base', 'policy', 'host', 'domain', 'profile', 'report', 'cli', 'commands']
 
-vpmuctl_sources = files(
-  'base/json_field.cpp',
-  'base/table.cpp',
-  'base/text.cpp',
-  'cli/change_command.cpp',
-  'cli/command.cpp',
-  'cli/presenter.cpp',
-  'cli/program.cpp',
-  'domain/change.cpp',
-  'domain/domain.cpp',
-  'domain/qemu_check.cpp',
-  'domain/store.cpp',
-  'domain/transaction.cpp',
-  'host/libvirt.cpp',
-  'host/qemu.cpp',
-  'host/qemu_device.cpp',
-  'host/qemu_monitor.cpp',
-  'host/xen.cpp',
-  'host/xen_op.cpp',
-  'policy/arm_events.cpp',
-  'policy/edit.cpp',
-  'policy/events.cpp',
-  'policy/metadata.cpp',
-  'policy/policy.cpp',
-  'policy/qemu_definition.cpp',
-  'policy/qemu_events.cpp',
-  'policy/qemu_policy.cpp',
-)
+# The folders of backends/, in the order in which they are offered a URI.  Each is a library above
+# all the layers, so that neither those nor another back end can include it.
+backends = ['qemu', 'xen']
 
-# Each of these keeps a large header, or one full of macros, from the rest.
-vpmuctl_lone_sources = files('base/json.cpp', 'base/log.cpp', 'cli/parser.cpp', 'host/xen_privcmd.cpp')
-
-vpmuctl_packages = ['CLI11', 'fmt', 'libvirt', 'libvirt-qemu', 'nlohmann_json', 'pugixml', 'spdlog',
-                    'uuid', 'xencall']
-vpmuctl_libraries = [xen_abi_dep]
-
-# Each of these adds to the lists above.
-subdir('profile')
-subdir('report')
-vpmuctl_commands += ['hook', 'complete']
-
-command_declarations = []
-command_entries = []
-foreach name : vpmuctl_commands
-  vpmuctl_sources += files('commands' / name + '.cpp')
-  command_declarations += f'Command @name@_command();'
-  command_entries += f'@name@_command()'
-endforeach
-vpmuctl_sources += configure_file(
-  input: 'cli/commands.cpp.in',
-  output: 'commands.cpp',
-  configuration: {
-    'declarations': '\n'.join(command_declarations),
-    'entries': ', '.join(command_entries),
-  })
-
-foreach name : vpmuctl_packages
-  vpmuctl_libraries += dependency(name, method: 'pkg-config')
+folders = layers
+foreach name : backends
+  folders += 'backends' / name
 endforeach
 
-vpmuctl_lone = static_library('vpmuctl-lone', vpmuctl_lone_sources,
-  cpp_args: '-DVPMUCTL_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: vpmuctl_libraries)
+group_sources = find_program('group-sources')
+vpmuctl_unity = ['unity=on', 'unity_size=100']
 
-# Most of a small file's time goes on the standard library's headers and templates, so the rest are
-# compiled many at once.  No two of them may use one name for different things.
-vpmuctl_unity = ['unity=on', 'unity_size=20']
+below = []
+rules = []
+vpmuctl_parts = []
+layers_dep = declare_dependency(
+  include_directories: include_directories('.', '../vpmu/include'),
+  compile_args: ['-DVPMUCTL_VERSION="@0@"'.format(meson.project_version()),
+                 '-DJSON_USE_IMPLICIT_CONVERSIONS=0'])
+foreach folder : folders
+  # Its meson.build sets `sources`, and may name `packages` for pkg-config and more `headers`.
+  packages = []
+  headers = []
+  subdir(folder)
+  needs = [layers_dep, declare_dependency(include_directories: headers)]
+  foreach name : packages
+    needs += dependency(name, method: 'pkg-config')
+  endforeach
+  # One archive, unless two files have a private name in common.
+  archives = []
+  foreach group : run_command(group_sources, sources, check: true).stdout().strip().split('\n')
+    archives += static_library('vpmuctl-@0@-@1@'.format(folder.split('/')[-1], archives.length()),
+      group.split('\t'),
+      override_options: vpmuctl_unity,
+      dependencies: needs)
+  endforeach
+  part = declare_dependency(link_with: archives, dependencies: needs)
+  vpmuctl_parts = [part] + vpmuctl_parts
+  rules += folder + '=' + ','.join(below)
+  if folder in layers
+    below += folder
+    layers_dep = part
+  endif
+endforeach
 
-vpmuctl_dep = declare_dependency(
-  link_with: static_library('vpmuctl-core', vpmuctl_sources,
-    objects: vpmuctl_lone.extract_all_objects(recursive: false),
-    override_options: vpmuctl_unity,
-    dependencies: vpmuctl_libraries),
-  include_directories: include_directories('.'),
-  dependencies: vpmuctl_libraries)
+registry = {'declarations': '', 'commands': '', 'backends': ''}
+foreach list, entry : {'commands': ['Command', commands], 'backends': ['Backend', backends]}
+  foreach name : entry[1]
+    call = name + '_' + entry[0].to_lower() + '()'
+    registry += {'declarations': registry['declarations'] + entry[0] + ' ' + call + ';\n',
+                 list: registry[list] + call + ', '}
+  endforeach
+endforeach
+configure_file(input: 'registry.h.in', output: 'registry.h', configuration: registry)
 
-vpmuctl = executable('vpmuctl', 'main.cpp', dependencies: vpmuctl_dep, install: true)
+vpmuctl_dep = declare_dependency(dependencies: vpmuctl_parts)
 
-# libvirtd looks in /etc whatever our prefix is.  In libxl.d, an operator's own hook is untouched.
-vpmuctl_hook = configure_file(
-  input: 'libvirt-hook.sh.in',
-  output: 'vpmu',
-  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
-  install_dir: '/etc/libvirt/hooks/libxl.d',
-  install_mode: 'rwxr-xr-x')
+layers_checked = custom_target(
+  output: 'layers-checked',
+  command: [check_layers, meson.current_source_dir(), rules],
+  capture: true,
+  build_always_stale: true)
+
+vpmuctl = executable('vpmuctl', 'main.cpp',
+  dependencies: vpmuctl_dep,
+  link_depends: layers_checked,
+  install: true)
 
 install_data('completion.bash',
   rename: 'vpmuctl',

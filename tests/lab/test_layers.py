@@ -53,6 +53,25 @@ def test_a_new_folder_needs_a_place_among_the_layers(project):
         shutil.rmtree(folder)
 
 
+def test_vpmuctl_is_not_built_with_an_include_that_goes_up_or_into_a_back_end(tmp_path):
+    run("cp", "-R", "--parents", "vpmu", "tools", "hv/xen/abi", "meson.build", "meson_options.txt",
+        tmp_path, cwd=REPO)
+    run("meson", "setup", "-Dlibrary=false", "-Dtests=false", "build", cwd=tmp_path)
+    ninja = ["ninja", "-C", tmp_path / "build"]
+    assert "tools/layers-checked" in run(*ninja, "-t", "query", "tools/vpmuctl")
+    run(*ninja, "tools/layers-checked")
+    upward = {"base/text.cpp": "policy/policy.h", "host/store.h": "../domain/plan.h",
+              "report/folded.cpp": "cli/command.h", "commands/info.cpp": "backends/xen/xen.h",
+              "backends/xen/op.h": "backends/qemu/qemu.h"}
+    for file, header in upward.items():
+        (tmp_path / "tools" / file).write_text(f'#include "{header}"\n')
+    with pytest.raises(LabError) as refusal:
+        run(*ninja, "tools/layers-checked")
+    for file, header in upward.items():
+        layer = file.rpartition("/")[0]
+        assert f"tools/{file}:1: error: {layer} must not include {header}" in str(refusal.value)
+
+
 def test_a_file_belongs_to_the_innermost_layer(tmp_path):
     for name, header in {"hosts/any.h": "hosts/xen/own.h", "hosts/xen/own.h": "hosts/any.h"}.items():
         (tmp_path / name).parent.mkdir()

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/program.h"
+#include "fake_program.h"
 #include "fake_xen.h"
 
 namespace vpmuctl {
@@ -62,9 +62,8 @@ int run(const std::vector<std::string>& words) {
     }
     return 0;
   };
-  const auto hypervisor = make_xen(xen.access());
   const std::string lock = fmt::format("/tmp/fake-vpmuctl-{}.lock", getpid());
-  const int status = run_program({*hypervisor, std::cin, std::cout, std::cerr, lock}, words);
+  const int status = run_on(xen.access(), {std::cin, std::cout, std::cerr}, lock, words);
   unlink((lock + ".sampler").c_str());
   return status;
 }

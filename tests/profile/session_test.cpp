@@ -9,6 +9,7 @@
 #include <map>
 #include <thread>
 
+#include "backends/xen/xen.h"
 #include "measuring_fixture.h"
 
 namespace vpmuctl {
@@ -44,11 +45,11 @@ struct Transcript final : SampleSink {
 class Session : public MeasuringTest {
  protected:
   std::unique_ptr<SamplingSession> open(const std::string& owner = "test") {
-    return std::make_unique<SamplingSession>(directory_, options_, owner, "lock");
+    return std::make_unique<SamplingSession>(inventory_, options_, owner, "lock");
   }
 
   std::unique_ptr<Hypervisor> hypervisor_ = make_xen(xen_.access());
-  Directory directory_{*hypervisor_, Libvirt("test:///default", "Xen")};
+  Inventory inventory_{*hypervisor_, Libvirt("test:///default", "Xen")};
   SamplingOptions options_{.event = {0x11, "cycles"}, .frequency = 10000, .call_chains = true};
   Transcript sink_;
 };
@@ -205,7 +206,7 @@ TEST_F(Session, ARecordingFollowsFromOneScrapeToTheNext) {
     }
     return 0;
   };
-  EXPECT_TRUE(SamplingSession(directory_, options_, "vpmuctl record", "other-lock").poll(sink_));
+  EXPECT_TRUE(SamplingSession(inventory_, options_, "vpmuctl record", "other-lock").poll(sink_));
 }
 
 TEST_F(Session, ASamplerThatIsTakenDuringAPassCountsAsLost) {
@@ -255,7 +256,7 @@ TEST_F(Session, TakesOverFromOneKilledBeforeItHadItsToken) {
 
 TEST_F(Session, LeavesAnOwnerThatUsesAnotherLock) {
   open();
-  SamplingSession other(directory_, options_, "other", "other-lock");
+  SamplingSession other(inventory_, options_, "other", "other-lock");
   EXPECT_THAT([&] { open(); }, ThrowsMessage<Error>(HasSubstr("\"other\"")));
   EXPECT_TRUE(other.poll(sink_));
 }

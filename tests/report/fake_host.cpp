@@ -10,7 +10,7 @@
 #include <map>
 #include <thread>
 
-#include "cli/program.h"
+#include "fake_program.h"
 #include "fake_xen.h"
 
 namespace vpmuctl {
@@ -116,6 +116,6 @@ int main(int argc, char** argv) {
     }
   }).detach();
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  const auto xen = make_xen(host.xen.access());
-  return run_program({*xen, std::cin, std::cout, std::cerr, argv[1]}, {argv + 2, argv + argc});
+  return run_on(host.xen.access(), {std::cin, std::cout, std::cerr}, argv[1],
+                {argv + 2, argv + argc});
 }

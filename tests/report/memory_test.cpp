@@ -10,9 +10,8 @@
 #include <sstream>
 
 #include "base/json.h"
-#include "base/memory.h"
 #include "cli/program.h"
-#include "host/xen.h"
+#include "registry.h"
 
 namespace {
 size_t largest_allocation = SIZE_MAX;
@@ -34,11 +33,12 @@ namespace {
 const std::string kRecording = VPMU_SOURCE_ROOT "/tests/report/version-1.data";
 
 std::string error_within(size_t bytes, const std::vector<std::string>& words) {
-  const auto xen = make_xen(privcmd_access());
+  const auto backends = all_backends();
+  const auto commands = with_backends(common_commands(), backends);
   std::stringstream in_and_out;
   std::ostringstream err;
   largest_allocation = bytes;
-  const int status = run_program({*xen, in_and_out, in_and_out, err}, words);
+  const int status = run_program({commands, backends, in_and_out, in_and_out, err}, words);
   largest_allocation = SIZE_MAX;
   EXPECT_EQ(status, 1);
   return err.str();
@@ -64,7 +64,7 @@ TEST(Memory, TooLittleForARecordingIsSaidWithItsFile) {
 TEST(Memory, TooLittleToDestroyJsonIsAnErrorToo) {
   const auto destroy = [] {
     explain_fatal_lack_of_memory();
-    const Json large = Json::Array(1000, Json(1U));
+    const Json large = Json::array_t(1000, Json(1U));
     largest_allocation = 1000;
   };
   EXPECT_EXIT(destroy(), ::testing::ExitedWithCode(1), "error: there is not enough memory");

@@ -7,8 +7,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "backends/xen/backend.h"
 #include "base/log.h"
-#include "report/symbol_sources.h"
+#include "cli/symbols.h"
 
 namespace vpmuctl {
 namespace {
@@ -29,18 +30,21 @@ class InstalledXenSymbols : public ::testing::TestWithParam<const char*> {
     return root_ / name;
   }
 
+  std::vector<SymbolSource> load(const Arguments& arguments) const {
+    return load_symbols({xen_backend({}, root_)}, arguments);
+  }
+
   const std::filesystem::path root_ = ::testing::TempDir() + "xen-" + std::to_string(getpid());
 };
 
 TEST_P(InstalledXenSymbols, AreThoseOfTheRunningVersionUnlessOthersAreGiven) {
   const std::string folder = GetParam();
   const std::string other = put(folder + "/xen-syms-4.16.0");
-  EXPECT_TRUE(load_symbol_sources({}, root_).empty());
+  EXPECT_TRUE(load({}).empty());
 
   const std::string running = put(folder + "/xen-syms-4.17.5-pre");
-  EXPECT_THAT(load_symbol_sources({}, root_),
-              ::testing::ElementsAre(::testing::Field(&SymbolSource::path, running)));
-  EXPECT_THAT(load_symbol_sources({{{"--xen", {other}}}}, root_),
+  EXPECT_THAT(load({}), ::testing::ElementsAre(::testing::Field(&SymbolSource::path, running)));
+  EXPECT_THAT(load({{{"--xen", {other}}}}),
               ::testing::ElementsAre(::testing::Field(&SymbolSource::path, other)));
 }
 
@@ -48,21 +52,21 @@ TEST_P(InstalledXenSymbols, GiveOnlyAWarningIfTheyAreDamaged) {
   const std::string path = put(GetParam() + std::string("/xen-syms-4.17.5-pre"), "damaged\n");
   std::ostringstream log;
   const LogScope scope(log);
-  EXPECT_TRUE(load_symbol_sources({}, root_).empty());
+  EXPECT_TRUE(load({}).empty());
   EXPECT_THAT(log.str(), ::testing::HasSubstr("warning: " + path));
 }
 
 TEST_P(InstalledXenSymbols, DoNotNameTheAddressesOfAnotherBuildUnlessTheyAreGiven) {
   const std::string path = put(GetParam() + std::string("/xen-syms-4.17.5-pre"));
-  std::vector<SymbolSource> sources = load_symbol_sources({}, root_);
-  EXPECT_FALSE(drop_other_xen(sources, "4.17.5-pre of Monday"));
+  std::vector<SymbolSource> sources = load({});
+  EXPECT_FALSE(drop_other_build(sources, "4.17.5-pre of Monday"));
   EXPECT_EQ(sources.size(), 1);
-  EXPECT_THAT(drop_other_xen(sources, "4.17.5-pre of Sunday").value_or(""),
+  EXPECT_THAT(drop_other_build(sources, "4.17.5-pre of Sunday").value_or(""),
               ::testing::StartsWith(path + " was not used"));
   EXPECT_TRUE(sources.empty());
 
-  sources = load_symbol_sources({{{"--xen", {path}}}}, root_);
-  EXPECT_FALSE(drop_other_xen(sources, "4.17.5-pre of Sunday"));
+  sources = load({{{"--xen", {path}}}});
+  EXPECT_FALSE(drop_other_build(sources, "4.17.5-pre of Sunday"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Folders, InstalledXenSymbols,

@@ -310,6 +310,23 @@ TEST_F(Xl, ANameThatIsAnothersIdDoesNotTakeItsPlace) {
   EXPECT_EQ(json({"show", "41"}).at("/domain/id"), "41");
 }
 
+TEST_F(Xl, ItsIdComesBeforeALibvirtNameInEveryCommand) {
+  xen_.create(41, kXl).name = "mail";
+  define("41", "dddddddd-0000-4000-8000-00000000000d");
+  EXPECT_EQ(json({"show", "41"}).at("/domain/name"), "\"mail\"");
+  EXPECT_EQ(json({"stat", "-d", "41", "--duration", "1ms"}).at("/domains/0/domain/name"),
+            "\"mail\"");
+}
+
+TEST_F(Xl, OnlyMeasuringPassesOverAStoppedNamesakeOrAnotherCase) {
+  xen_.create(41, kXl).name = "db";
+  EXPECT_EQ(json({"show", "db"}).at("/libvirt"), "true");
+  expect_error({"release", "DB"}, Status::kUnknownDomain, "DB");
+  for (const char* name : {"db", "DB"}) {
+    EXPECT_EQ(json({"stat", "-d", name, "--duration", "1ms"}).at("/domains/0/domain/id"), "41");
+  }
+}
+
 TEST_F(Xl, ItsOwnSettingGivesWayToATighterFilterAndToARelease) {
   const auto reboot = [&](uint16_t id) -> const FakeXen::Guest& {
     xen_.guests.erase(id - 1);

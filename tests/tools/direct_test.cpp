@@ -100,7 +100,7 @@ TEST_F(Direct, AHostWithoutItSaysWhatItLacks) {
   xen_.features = 0;
   const std::pair<uint8_t, const char*> hosts[] = {{5, "this host has PMUv3p4"},
                                                    {6, "lacks fine-grained traps"},
-                                                   {8, "Xen is too old"},
+                                                   {8, "lacks fine-grained traps"},
                                                    {9, "this host has PMUv3p9"}};
   for (const auto& [version, cause] : hosts) {
     xen_.host_version = version;

@@ -145,6 +145,22 @@ TEST_F(Errors, XenOnX86HasNoVpmuRatherThanAnOldOne) {
   expect_error(assign_, Status::kNoVpmu, "for Arm only");
 }
 
+TEST_F(Errors, ABuildOptionThatXenLacksIsNamed) {
+  xen_.features = 0;
+  xen_.left_out =
+      XEN_VPMU_OPTION_DIRECT | XEN_VPMU_OPTION_EXTRA_COUNTERS | XEN_VPMU_OPTION_PROFILER;
+  expect_assign_error({"--direct"}, Status::kLimit, "built without CONFIG_VPMU_DIRECT");
+  expect_assign_error({"--counters", "7", "--physical", "6"}, Status::kLimit,
+                      "built without CONFIG_VPMU_EXTRA_COUNTERS");
+  for (const Words& words : std::vector<Words>{{"record", "-o", lock_path_ + ".data"},
+                                               {"stat"},
+                                               {"top"},
+                                               {"serve", "--listen", "0"},
+                                               {"break", "web", "--after", "1"}}) {
+    expect_error(words, Status::kNoVpmu, "built without CONFIG_VPMU_PROFILER");
+  }
+}
+
 TEST_F(Errors, AFailedHypercallRollsBackTheMetadata) {
   fail_hypercall(XEN_VPMU_set_domain, ESRCH);
   expect_error(assign_, Status::kDomainState, "stopped or rebooted meanwhile");

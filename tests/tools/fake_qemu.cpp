@@ -102,10 +102,10 @@ virDomainPtr __wrap_virDomainCreateXML(virConnectPtr connection, const char* xml
 int __wrap_virDomainQemuMonitorCommand(virDomainPtr domain, const char* text, char** result,
                                        unsigned) {
   vpmuctl::FakeQemu& qemu = fake_driver->domains.at(virDomainGetName(domain));
-  const vpmuctl::Json request = vpmuctl::Json::parse(text).value();
-  const std::string command = request["execute"].as_text().value();
+  const vpmuctl::Json request = vpmuctl::Json::parse(text);
+  const std::string command = request.at("execute").get<std::string>();
   if (command != "query-vpmu") {
-    qemu.commands.push_back(command + " " + request["arguments"].dump(/*compact=*/true));
+    qemu.commands.push_back(command + " " + request.at("arguments").dump());
   }
   auto& replies = qemu.replies[command];
   const std::string reply = replies.empty() ? vpmuctl::returning("{}") : replies.front()();
@@ -138,10 +138,11 @@ std::string refusing(const std::string& kind, const std::string& reason) {
 }
 
 std::string power9(const std::string& changes) {
-  const auto usual = Json::parse(
+  Json usual = Json::parse(
       R"({"version":1, "architecture":"ppc", "model":"POWER9", "cpu-id":5116418, "counters":6,
           "vcpus":1, "default-irq-rate":100000, "max-irq-rate":1000000, "state":"none"})");
-  return returning(usual.value().with(Json::parse(changes).value()).dump());
+  usual.update(Json::parse(changes));
+  return returning(usual.dump());
 }
 
 QemuTest::QemuTest() {

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "host/xen.h"
+#include "backends/xen/xen.h"
 
 namespace vpmuctl {
 namespace {

@@ -249,7 +249,12 @@ int FakeXen::call(xen_vpmu_op& op) {
   }
   if (op.cmd == XEN_VPMU_get_info) {
     op.u.info = host_info(*this);
+    op.u.info.left_out = left_out;
     return 0;
+  }
+  if ((left_out & XEN_VPMU_OPTION_PROFILER) != 0 && op.cmd >= XEN_VPMU_sampler_start &&
+      op.cmd <= XEN_VPMU_break_clear) {
+    return EOPNOTSUPP;
   }
   if (op.cmd == XEN_VPMU_set_direct_assignment && (features & XEN_VPMU_FEATURE_DIRECT) == 0) {
     return EOPNOTSUPP;

@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "backends/xen/op.h"
 #include "base/uuid.h"
 #include "fake_sampler.h"
-#include "host/xen.h"
 
 namespace vpmuctl {
 
@@ -59,6 +59,7 @@ struct FakeXen {
 
   uint8_t host_version = 7;
   uint8_t features = XEN_VPMU_FEATURE_DIRECT;
+  uint8_t left_out = 0;
   bool knows_filters = true;       // Unlike the first release.
   bool guests_are_32_bit = false;  // Those created from now on.
   std::map<Uuid, Entry> table;

@@ -10,8 +10,7 @@
 #include <sstream>
 
 #include "base/text.h"
-#include "cli/program.h"
-#include "host/xen.h"
+#include "fake_program.h"
 #include "policy/metadata.h"
 
 namespace {
@@ -95,11 +94,10 @@ HostTest::~HostTest() {
 }
 
 Result HostTest::run(const Words& words, const std::string& input) {
-  const auto xen = make_xen(xen_.access());
   std::istringstream in(input);
   std::ostringstream out;
   std::ostringstream err;
-  const int code = run_program({*xen, in, out, err, lock_path_, lock_patience_, lock_path_}, words);
+  const int code = run_on(xen_.access(), {in, out, err}, lock_path_, words, lock_patience_);
   return {static_cast<Status>(code), out.str(), err.str()};
 }
 

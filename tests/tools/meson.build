@@ -4,7 +4,7 @@
 vpmuctl_test_args = ['-DVPMU_SOURCE_ROOT="@0@"'.format(meson.project_source_root())]
 vpmuctl_test_options = vpmuctl_unity + ['optimization=0']  # GoogleTest's macros are slow to optimize.
 vpmuctl_test_libraries = [vpmuctl_dep, dependency('gmock', main: true)]
-vpmuctl_fake_xen = static_library('vpmuctl-fake-xen', 'fake_sampler.cpp', 'fake_xen.cpp',
+vpmuctl_fake_xen = static_library('vpmuctl-fake-xen', 'fake_program.cpp', 'fake_sampler.cpp', 'fake_xen.cpp',
   include_directories: vpmu_includes,
   link_with: arm_library,
   override_options: vpmuctl_test_options,
@@ -49,7 +49,7 @@ test('vpmuctl completion', find_program('completion_test.bash'),
   args: [files('../../tools/completion.bash'), vpmuctl])
 
 test('vpmuctl hook script', find_program('hook_test.bash'),
-  args: files('../../tools/libvirt-hook.sh.in'))
+  args: files('../../tools/backends/xen/libvirt-hook.sh.in'))
 
 # The system tests build these for arm64.  They are listed here for clang-tidy.
 executable('privcmd_probe', 'privcmd_probe.c', dependencies: xen_abi_dep, build_by_default: false)

@@ -2,9 +2,9 @@
 // The commands that report.  The JSON here is a promise: members may be added, but none changed.
 #include <sstream>
 
-#include "cli/command.h"
 #include "cli/parser.h"
 #include "host_fixture.h"
+#include "registry.h"
 
 namespace vpmuctl {
 namespace {
@@ -145,8 +145,10 @@ TEST_F(Counters, ABadWriteDoesNotEvenStop) {
   expect_error({"counters", "web", "--stop", "--vcpu", "2"}, Status::kLimit, "no vCPU 2");
 }
 
+const std::vector<Command> kCommands = with_backends(common_commands(), all_backends());
+
 TEST_F(Help, EveryExampleParses) {
-  for (const Command& command : commands()) {
+  for (const Command& command : kCommands) {
     EXPECT_EQ(command.examples.empty(), command.internal) << command.name;
     for (const std::string& example : command.examples) {
       EXPECT_THAT(ok({command.name, "--help"}).out, HasSubstr("vpmuctl " + example));
@@ -155,7 +157,7 @@ TEST_F(Help, EveryExampleParses) {
       for (std::string word; stream >> word;) {
         words.push_back(word);
       }
-      EXPECT_EQ(parse_command_line(words).command, &command);
+      EXPECT_EQ(parse_command_line(kCommands, words).command, &command);
     }
   }
 }
@@ -164,7 +166,7 @@ TEST_F(Help, TheManPageHasEveryCommandOptionAndExitCode) {
   std::string page = read_source_file("tools/vpmuctl.8");
   std::erase(page, '\\');
   std::vector<Parameter> parameters = global_options();
-  for (const Command& command : commands()) {
+  for (const Command& command : kCommands) {
     if (!command.internal) {
       EXPECT_THAT(page, HasSubstr("\n.SS " + command.name + "\n"));
       parameters.insert(parameters.end(), command.parameters.begin(), command.parameters.end());

@@ -1,92 +1,87 @@
 // SPDX-License-Identifier: MIT
 #include "base/json.h"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+
+#include "base/text.h"
 
 namespace vpmuctl {
 
-using Value = nlohmann::ordered_json;
-
-Json::Json() : value_(std::make_shared<Value>()) {}
-Json::Json(bool value) : value_(std::make_shared<Value>(value)) {}
-Json::Json(uint64_t value) : value_(std::make_shared<Value>(value)) {}
-Json::Json(double value) : value_(std::make_shared<Value>(value)) {}
-Json::Json(const std::string& value) : value_(std::make_shared<Value>(value)) {}
-
-Json::Json(const Array& items) {
-  auto array = std::make_shared<Value>(Value::array());
-  for (const Json& item : items) {
-    array->push_back(*item.value_);
-  }
-  value_ = std::move(array);
-}
-
-Json Json::object(std::initializer_list<std::pair<const char*, Json>> members) {
-  auto object = std::make_shared<Value>(Value::object());
-  for (const auto& [key, member] : members) {
-    (*object)[key] = *member.value_;
-  }
-  return Json(std::move(object));
-}
-
-Json Json::with(const Json& other) const {
-  auto object = std::make_shared<Value>(*value_);
-  object->update(*other.value_);
-  return Json(std::move(object));
-}
-
-Json Json::without(const char* key) const {
-  auto object = std::make_shared<Value>(*value_);
-  object->erase(key);
-  return Json(std::move(object));
-}
-
-std::optional<Json> Json::parse(const std::string& text) {
-  // Copying and printing recurse.
+Json parse_json(const std::string& text) {
   constexpr int kDeepest = 32;
   bool too_deep = false;
-  const auto limit = [&](int depth, Value::parse_event_t, Value&) {
+  const auto limit = [&](int depth, Json::parse_event_t, Json&) {
     too_deep |= depth > kDeepest;
     return !too_deep;
   };
-  auto value = std::make_shared<Value>(Value::parse(text, limit, /*allow_exceptions=*/false));
-  return too_deep || value->is_discarded() ? std::nullopt : std::optional(Json(std::move(value)));
+  const Json value = Json::parse(text, limit, /*allow_exceptions=*/false);
+  return too_deep || value.is_discarded() ? Json() : value;
 }
 
-Json Json::operator[](const char* key) const {
-  const auto member = value_->find(key);
-  return member != value_->end() ? Json(std::shared_ptr<const Value>(value_, &*member)) : Json();
+std::string format_json(const Json& value, bool compact) {
+  return value.dump(compact ? -1 : 2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
-bool Json::is_null() const { return value_->is_null(); }
-
-std::optional<bool> Json::as_bool() const {
-  return value_->is_boolean() ? std::optional(value_->get<bool>()) : std::nullopt;
+void explain_fatal_lack_of_memory() {
+  static const std::terminate_handler usual = std::get_terminate();
+  std::set_terminate([] {
+    try {
+      if (std::current_exception()) {
+        throw;
+      }
+    } catch (const std::bad_alloc&) {
+      std::fputs("vpmuctl: error: there is not enough memory\n", stderr);
+      std::_Exit(static_cast<int>(Status::kFailed));
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
 }
 
-std::optional<uint64_t> Json::as_number() const {
-  return value_->is_number_unsigned() ? std::optional(value_->get<uint64_t>()) : std::nullopt;
+JsonField JsonField::operator[](const char* key) const {
+  return {value_.contains(key) ? value_[key] : Json(), blame_, quote(key)};
 }
 
-std::optional<std::string> Json::as_text() const {
-  return value_->is_string() ? std::optional(value_->get<std::string>()) : std::nullopt;
-}
-
-std::optional<Json::Array> Json::as_array() const {
-  if (!value_->is_array()) {
-    return std::nullopt;
+uint64_t JsonField::number_up_to(uint64_t most) const {
+  if (!value_.is_number_unsigned() || value_.get<uint64_t>() > most) {
+    throw is_not(fmt::format("a number from 0 to {}", most));
   }
-  Array items;
-  for (const Value& item : *value_) {
-    items.push_back(Json(std::shared_ptr<const Value>(value_, &item)));
-  }
-  return items;
+  return value_.get<uint64_t>();
 }
 
-std::string Json::dump(bool compact) const {
-  // ASCII only, so that a name can't carry a terminal's control characters.
-  return value_->dump(compact ? -1 : 2, ' ', /*ensure_ascii=*/true,
-                      Value::error_handler_t::replace);
+bool JsonField::flag() const {
+  return value_.is_boolean() ? value_.get<bool>() : throw is_not("true or false");
+}
+
+std::string JsonField::text() const {
+  return value_.is_string() ? value_.get<std::string>() : throw is_not("a string");
+}
+
+std::vector<JsonField> JsonField::items() const {
+  if (!value_.is_array()) {
+    throw is_not("a list");
+  }
+  std::vector<JsonField> fields;
+  for (const Json& item : value_) {
+    fields.emplace_back(item, blame_, "an item of " + name_);
+  }
+  return fields;
+}
+
+Error JsonField::is_not(std::string_view expected) const {
+  return {blame_.status(), "{}: {} is not {}", blame_.what(), name_, expected};
+}
+
+size_t JsonField::index_in(std::initializer_list<std::string_view> names) const {
+  const auto* found = std::find(names.begin(), names.end(), text());
+  if (found == names.end()) {
+    throw is_not("one of " + join({names.begin(), names.end()}, ", "));
+  }
+  return found - names.begin();
 }
 
 }  // namespace vpmuctl

@@ -1,61 +1,71 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <concepts>
-#include <cstdint>
 #include <initializer_list>
-#include <memory>
-#include <nlohmann/json_fwd.hpp>
+#include <limits>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
+
+#include "base/error.h"
+
+// What is unset becomes null.
+template <typename T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(ordered_json& json, const std::optional<T>& value) {
+    json = value ? ordered_json(*value) : ordered_json();
+  }
+};
 
 namespace vpmuctl {
 
-// A JSON value.  It exists so that only json.cpp compiles nlohmann/json.hpp.
-class Json {
+using Json = nlohmann::ordered_json;
+
+// Null unless the text is one JSON value, and shallow: copying and printing recurse.
+Json parse_json(const std::string& text);
+
+// ASCII only, so that a name can't carry a terminal's control characters.
+std::string format_json(const Json& value, bool compact = false);
+
+// Destroying a JSON value allocates, and what a destructor throws can't be caught.  After this
+// call, a lack of memory there ends the program with an error line and Status::kFailed.
+void explain_fatal_lack_of_memory();
+
+// A part of some JSON that another program wrote.  Reading it as what it is not throws `blame`,
+// followed by the part's name and what it should have been.
+class JsonField {
  public:
-  using Array = std::vector<Json>;
+  JsonField(Json value, Error blame, std::string name = "it")
+      : value_(std::move(value)), blame_(std::move(blame)), name_(std::move(name)) {}
 
-  Json();  // null
-  Json(bool value);
-  Json(uint64_t value);
-  Json(double value);
-  Json(const std::string& value);
-  Json(const Array& items);
-  Json(const char* value) : Json(std::string(value)) {}
-  template <std::unsigned_integral T>
-  Json(T value) : Json(uint64_t{value}) {}
-  template <typename T>
-  Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
+  JsonField operator[](const char* key) const;
+  bool exists() const { return !value_.is_null(); }
 
-  static Json object(std::initializer_list<std::pair<const char*, Json>> members);
+  template <typename T = uint64_t>
+  T number() const {
+    return static_cast<T>(number_up_to(std::numeric_limits<T>::max()));
+  }
+  uint64_t number_up_to(uint64_t most) const;
+  bool flag() const;
+  std::string text() const;
+  std::vector<JsonField> items() const;
 
-  // This object's members, followed by the other's.
-  Json with(const Json& other) const;
+  // The enumerator whose place in `names` has this text.
+  template <typename Enum>
+  Enum choice(std::initializer_list<std::string_view> names) const {
+    return static_cast<Enum>(index_in(names));
+  }
 
-  // This object, less one member.
-  Json without(const char* key) const;
-
-  std::string dump(bool compact = false) const;
-
-  // Nothing unless the text is one JSON value.
-  static std::optional<Json> parse(const std::string& text);
-
-  // Null unless this is an object with that member.
-  Json operator[](const char* key) const;
-  bool is_null() const;
-  // Each gives nothing for a value of another type.
-  std::optional<bool> as_bool() const;
-  std::optional<uint64_t> as_number() const;
-  std::optional<std::string> as_text() const;
-  std::optional<Array> as_array() const;
+  Error is_not(std::string_view expected) const;
 
  private:
-  explicit Json(std::shared_ptr<const nlohmann::ordered_json> value) : value_(std::move(value)) {}
+  size_t index_in(std::initializer_list<std::string_view> names) const;
 
-  std::shared_ptr<const nlohmann::ordered_json> value_;
+  Json value_;
+  Error blame_;
+  std::string name_;
 };
 
 }  // namespace vpmuctl

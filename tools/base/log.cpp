@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/log.h"
 
+#include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/ostream_sink.h>
 #include <spdlog/sinks/syslog_sink.h>
 #include <spdlog/spdlog.h>
@@ -8,25 +9,41 @@
 #include "base/text.h"
 
 namespace vpmuctl {
+namespace {
+
+class OneLine final : public spdlog::custom_flag_formatter {
+ public:
+  void format(const spdlog::details::log_msg& message, const std::tm&,
+              spdlog::memory_buf_t& out) override {
+    out.append(one_line({message.payload.data(), message.payload.size()}));
+  }
+  std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<OneLine>();
+  }
+};
+
+void add_sink(spdlog::sink_ptr sink, const char* pattern, const char* ending) {
+  auto formatter =
+      std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::local, ending);
+  formatter->add_flag<OneLine>('v').set_pattern(pattern);
+  sink->set_formatter(std::move(formatter));
+  spdlog::default_logger()->sinks().push_back(std::move(sink));
+}
+
+}  // namespace
 
 LogScope::LogScope(std::ostream& stream) {
-  auto logger = std::make_shared<spdlog::logger>(
-      "vpmuctl", std::make_shared<spdlog::sinks::ostream_sink_mt>(stream, /*force_flush=*/true));
-  logger->set_pattern("%n: %l: %v");
-  spdlog::set_default_logger(std::move(logger));
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("vpmuctl"));
+  add_sink(std::make_shared<spdlog::sinks::ostream_sink_mt>(stream, /*force_flush=*/true),
+           "%n: %l: %v", "\n");
 }
 
 LogScope::~LogScope() { spdlog::default_logger()->sinks().clear(); }
 
-void enable_debug_log() { spdlog::default_logger()->set_level(spdlog::level::debug); }
-
 void enable_syslog() {
-  spdlog::default_logger()->sinks().push_back(std::make_shared<spdlog::sinks::syslog_sink_mt>(
-      "vpmuctl", LOG_PID, LOG_DAEMON, /*enable_formatting=*/false));
+  add_sink(std::make_shared<spdlog::sinks::syslog_sink_mt>("vpmuctl", LOG_PID, LOG_DAEMON,
+                                                           /*enable_formatting=*/true),
+           "%v", "");
 }
-
-void log_debug(std::string_view message) { spdlog::debug(one_line(message)); }
-void log_warning(std::string_view message) { spdlog::warn(one_line(message)); }
-void log_error(std::string_view message) { spdlog::error(one_line(message)); }
 
 }  // namespace vpmuctl

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <iosfwd>
-#include <string_view>
 
 namespace vpmuctl {
 
-// Sends the log_*() functions' lines to a stream for as long as it exists.
+// Sends spdlog's messages to a stream for as long as it exists.  Each takes one line, whatever
+// libvirt or a user put in it.
 class LogScope {
  public:
   explicit LogScope(std::ostream& stream);
@@ -15,11 +15,7 @@ class LogScope {
   LogScope& operator=(const LogScope&) = delete;
 };
 
-void enable_debug_log();
+// Sends them to syslog as well.
 void enable_syslog();
-
-void log_debug(std::string_view message);
-void log_warning(std::string_view message);
-void log_error(std::string_view message);
 
 }  // namespace vpmuctl

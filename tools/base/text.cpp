@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 
 #include "base/error.h"
 
@@ -134,6 +135,11 @@ std::string one_line(std::string_view text) {
     }
   }
   return line;
+}
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 std::string count_of(uint64_t count, std::string_view noun) {

@@ -42,6 +42,9 @@ std::string shell_word(std::string_view text);
 // With each run of control characters replaced by a space.
 std::string one_line(std::string_view text);
 
+// Empty if it is not set.
+std::string environment_variable(const char* name);
+
 // "1 counter", "2 counters".
 std::string count_of(uint64_t count, std::string_view noun);
 

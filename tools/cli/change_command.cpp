@@ -3,7 +3,8 @@
 
 #include "base/table.h"
 #include "cli/presenter.h"
-#include "domain/change.h"
+#include "domain/plan.h"
+#include "domain/transaction.h"
 
 namespace vpmuctl {
 
@@ -27,10 +28,10 @@ Report run_change(const Environment& environment, const Arguments& arguments,
   const HostLock lock(environment.lock_path, environment.lock_patience);
   const std::string& wanted = arguments.text("DOMAIN");
   const Domain domain = edit ? inventory.find_or_expect(wanted) : inventory.find(wanted);
-  const Presenter presenter(environment.hypervisor, domain.running);
+  const Presenter presenter(*environment.hypervisor, domain.running);
   const Scope scope{arguments.has("--live"), arguments.has("--config")};
   const bool dry_run = arguments.has("--dry-run");
-  const Outcome outcome = apply_change(environment.hypervisor, domain,
+  const Outcome outcome = apply_change(*environment.hypervisor, domain,
                                        {edit, scope, arguments.has("--force"), dry_run});
 
   Table table = {{"Domain:", domain.label()}};
@@ -47,11 +48,9 @@ Report run_change(const Environment& environment, const Arguments& arguments,
   if (!domain.made_at_host_boot()) {
     add("Next boot", outcome.next_boot_before, outcome.next_boot);
   }
-  const Json before =
-      Json::object({{"live", presenter.policy_json(domain.policy_in_force())},
-                    {"next_boot", presenter.policy_json(outcome.next_boot_before)}});
-  const Json applied =
-      Json::object({{"live", outcome.scope.live}, {"config", outcome.scope.config}});
+  const Json before = {{"live", presenter.policy_json(domain.policy_in_force())},
+                       {"next_boot", presenter.policy_json(outcome.next_boot_before)}};
+  const Json applied = {{"live", outcome.scope.live}, {"config", outcome.scope.config}};
   return {format_table(table),
           Json::object({{"domain", identity_json(domain)},
                         {"scope", applied},

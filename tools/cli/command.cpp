@@ -1,59 +1,27 @@
 // SPDX-License-Identifier: MIT
 #include "cli/command.h"
 
-#include <unistd.h>
+#include <spdlog/spdlog.h>
 
-#include <cstdlib>
-#include <filesystem>
+#include <algorithm>
 
 #include "base/text.h"
-#include "domain/domain.h"
-#include "host/qemu.h"
+#include "cli/backend.h"
+#include "cli/symbols.h"
 
 namespace vpmuctl {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-// QEMU's domains need no root.  Others' locks go where libvirt keeps their session's sockets.
-std::string qemu_lock_path(const Environment& environment) {
-  if (!environment.qemu_lock_path.empty() || geteuid() == 0) {
-    return environment.qemu_lock_path.empty() ? environment.lock_path : environment.qemu_lock_path;
-  }
-  std::filesystem::path folder = variable("XDG_RUNTIME_DIR");
-  folder = folder.empty() ? variable("XDG_CACHE_HOME") : folder.string();
-  folder = folder.empty() ? variable("HOME") + "/.cache" : folder.string();
-  std::error_code told_by_open;
-  std::filesystem::create_directories(folder, told_by_open);
-  return folder / "vpmuctl.lock";
-}
-
-std::unique_ptr<Hypervisor> chosen_qemu(const Arguments& arguments) {
-  const std::string uri = libvirt_uri(arguments);
-  return is_qemu_uri(uri) && !arguments.has("--no-libvirt") ? make_qemu(uri) : nullptr;
-}
-
-}  // namespace
-
-Connection::Connection(const Environment& outer, const Arguments& arguments)
-    : qemu_(chosen_qemu(arguments)),
-      environment_{qemu_ ? *qemu_ : outer.hypervisor,
-                   outer.in,
-                   outer.out,
-                   outer.err,
-                   qemu_ ? qemu_lock_path(outer) : outer.lock_path,
-                   outer.lock_patience} {}
-
+// The connection that the global options or the environment name, or else nothing.
 std::string libvirt_uri(const Arguments& arguments) {
   if (arguments.has("--connect") && !arguments.text("--connect").empty()) {
     return arguments.text("--connect");
   }
-  const std::string uri = variable("VIRSH_DEFAULT_CONNECT_URI");
-  return uri.empty() ? variable("LIBVIRT_DEFAULT_URI") : uri;
+  const std::string uri = environment_variable("VIRSH_DEFAULT_CONNECT_URI");
+  return uri.empty() ? environment_variable("LIBVIRT_DEFAULT_URI") : uri;
 }
+
+}  // namespace
 
 std::optional<uint64_t> Arguments::number(const std::string& name) const {
   return has(name) ? std::optional(require_number(name, text(name))) : std::nullopt;
@@ -84,14 +52,54 @@ Parameter domain_operand(Completion completion) {
   return {.name = "DOMAIN", .help = "Name, id or UUID", .required = true, .completion = completion};
 }
 
+std::vector<Command> with_backends(std::vector<Command> commands,
+                                   const std::vector<Backend>& backends) {
+  for (const Backend& backend : backends) {
+    commands.insert(commands.end(), backend.commands.begin(), backend.commands.end());
+  }
+  for (Command& command : commands) {
+    if (command.takes_symbols) {
+      std::ranges::move(symbol_options(backends), std::back_inserter(command.parameters));
+    }
+  }
+  return commands;
+}
+
+Environment connected(Environment environment, const Arguments& arguments) {
+  const std::string uri = arguments.has("--no-libvirt") ? "" : libvirt_uri(arguments);
+  for (const Backend& backend : environment.backends) {
+    if (auto hypervisor = backend.open(uri)) {
+      if (environment.lock_path.empty()) {
+        environment.lock_path = hypervisor->lock_path();
+      }
+      environment.backend = &backend;
+      environment.hypervisor = std::move(hypervisor);
+      return environment;
+    }
+  }
+  throw Error(Status::kUsage, "vpmuctl has no back end for {}", quote(uri));
+}
+
 Inventory open_inventory(const Environment& environment, const Arguments& arguments) {
-  Hypervisor& hypervisor = environment.hypervisor;
-  hypervisor.require_usable();  // Its error is the more basic one, and libvirt might prompt for a
-                                // password.
+  Hypervisor& hypervisor = *environment.hypervisor;
+  // Its error is the more basic one, and libvirt might prompt for a password.
+  hypervisor.require_usable();
   if (arguments.has("--no-libvirt")) {
     return {hypervisor, std::nullopt};
   }
   return {hypervisor, hypervisor.libvirt(libvirt_uri(arguments))};
+}
+
+Inventory open_inventory_to_measure(const Environment& environment, const Arguments& arguments) {
+  try {
+    return open_inventory(environment, arguments);
+  } catch (const Error& error) {
+    if (arguments.has("--connect") || error.status() != Status::kNoLibvirt) {
+      throw;
+    }
+    spdlog::debug(error.what());
+    return {*environment.hypervisor, std::nullopt};
+  }
 }
 
 }  // namespace vpmuctl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <iosfwd>
 #include <map>
 #include <memory>
@@ -10,11 +11,12 @@
 #include <vector>
 
 #include "base/json.h"
-#include "host/hypervisor.h"
+#include "domain/inventory.h"
 
 namespace vpmuctl {
 
-class Inventory;
+struct Backend;
+struct Command;
 
 enum class Completion { kNone, kDomain, kRunningDomain, kEvents, kEventSet };
 
@@ -40,31 +42,25 @@ struct Arguments {
 
   bool has(const std::string& name) const { return values.contains(name); }
   const std::string& text(const std::string& name) const { return values.at(name).back(); }
+  std::string text_or(const std::string& name, const char* otherwise) const {
+    return has(name) ? text(name) : otherwise;
+  }
   std::optional<uint64_t> number(const std::string& name) const;
   std::string list(const std::string& name) const;  // All occurrences, joined by commas.
 };
 
 // The world outside the program, which tests replace.
 struct Environment {
-  Hypervisor& hypervisor;  // The one that we run on, until a Connection chooses.
+  const std::vector<Command>& commands;
+  const std::vector<Backend>& backends;
   std::istream& in;
   std::ostream& out;
   std::ostream& err;
-  std::string lock_path = "/run/vpmuctl.lock";
+  std::string lock_path{};  // Empty for the hypervisor's.
   std::chrono::milliseconds lock_patience = std::chrono::seconds(60);
-  std::string qemu_lock_path{};  // Empty for the user's own.
-};
-
-// The environment, with the hypervisor that the global options choose.
-class Connection {
- public:
-  Connection(const Environment& outer, const Arguments& arguments);
-
-  const Environment& environment() const { return environment_; }
-
- private:
-  std::unique_ptr<Hypervisor> qemu_;
-  Environment environment_;
+  // Set by connected().
+  const Backend* backend = nullptr;
+  std::shared_ptr<Hypervisor> hypervisor{};
 };
 
 // A command's result, in both forms.
@@ -80,20 +76,21 @@ struct Command {
   std::string summary;
   std::vector<Parameter> parameters{};
   std::vector<std::string> examples{};  // Without the program's name.
-  Report (*run)(const Environment&, const Arguments&) = nullptr;
-  bool internal = false;  // For other programs to call, and left out of help and completion.
+  std::function<Report(const Environment&, const Arguments&)> run{};
+  // For other programs to call.  It is left out of help and completion, and is not connected.
+  bool internal = false;
+  bool takes_symbols = false;  // The options for load_symbols() follow its own.
 };
-
-// Generated from the list in meson.build: commands/NAME.cpp defines NAME_command().
-const std::vector<Command>& commands();
 
 const std::vector<Parameter>& global_options();
 Parameter domain_operand(Completion completion = Completion::kDomain);
 
-// The connection that the global options or the environment name, or else nothing.
-std::string libvirt_uri(const Arguments& arguments);
+// The environment, with the hypervisor that the global options choose.
+Environment connected(Environment environment, const Arguments& arguments);
 
-// Connects as the global options say.
+// Each uses libvirt as the global options say.  The second does without it if it is absent and was
+// not asked for by --connect.
 Inventory open_inventory(const Environment& environment, const Arguments& arguments);
+Inventory open_inventory_to_measure(const Environment& environment, const Arguments& arguments);
 
 }  // namespace vpmuctl

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 
 namespace vpmuctl {
@@ -44,22 +43,6 @@ void apply_modifiers(const std::string& modifiers, EventSelection& selection) {
 }
 
 }  // namespace
-
-Directory open_directory(const Environment& environment, const Arguments& arguments) {
-  Hypervisor& hypervisor = environment.hypervisor;
-  hypervisor.require_usable();  // Its error is the more basic one.
-  if (!arguments.has("--no-libvirt")) {
-    try {
-      return {hypervisor, hypervisor.libvirt(libvirt_uri(arguments))};
-    } catch (const Error& error) {
-      if (arguments.has("--connect") || error.status() != Status::kNoLibvirt) {
-        throw;
-      }
-      log_debug(error.what());
-    }
-  }
-  return {hypervisor, std::nullopt};
-}
 
 EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& text) {
   const size_t colon = text.find(':');

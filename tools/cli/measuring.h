@@ -7,14 +7,9 @@
 
 #include "cli/command.h"
 #include "host/profiler.h"
-#include "profile/directory.h"
 
 // What the commands that measure the host have in common.
 namespace vpmuctl {
-
-// Uses libvirt as the global options say, but does without it if it is absent and was not asked
-// for by --connect.
-Directory open_directory(const Environment& environment, const Arguments& arguments);
 
 // One event that this CPU implements, with perf's modifiers: "cycles", "inst_retired:uk", "0x11:h".
 EventSelection parse_event_selection(Hypervisor& hypervisor, const std::string& text);

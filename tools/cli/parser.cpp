@@ -13,6 +13,8 @@
 namespace vpmuctl {
 namespace {
 
+using Commands = std::vector<Command>;
+
 CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
   const std::string names =
       parameter.short_name.empty() ? parameter.name : parameter.short_name + "," + parameter.name;
@@ -68,13 +70,13 @@ std::string footer(const Command& command) {
 }
 
 // Returns the words that are left for CLI11, which would split another program's "[a,b]".
-std::vector<std::string> take_after_dashes(const std::vector<std::string>& words,
+std::vector<std::string> take_after_dashes(const Commands& commands,
+                                           const std::vector<std::string>& words,
                                            Arguments& arguments) {
   const auto dashes = std::find(words.begin(), words.end(), "--");
   for (auto word = words.begin(); word != dashes && dashes != words.end(); ++word) {
-    const auto command = std::find_if(commands().begin(), commands().end(),
-                                      [&](const Command& each) { return each.name == *word; });
-    if (command == commands().end()) {
+    const auto command = std::ranges::find(commands, *word, &Command::name);
+    if (command == commands.end()) {
       continue;
     }
     const Parameter* operand = operand_after_dashes(*command);
@@ -90,13 +92,13 @@ std::vector<std::string> take_after_dashes(const std::vector<std::string>& words
   return words;
 }
 
-void declare_program(CLI::App& app) {
+void declare_program(CLI::App& app, const Commands& commands) {
   app.set_version_flag("--version", "vpmuctl " VPMUCTL_VERSION);
   app.require_subcommand(0, 1)->fallthrough();
   app.get_formatter()->column_width(32);
   declare_all(app, global_options());
   std::vector<std::string> first_examples;
-  for (const Command& command : commands()) {
+  for (const Command& command : commands) {
     CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
     subcommand->group(command.internal ? "" : "Commands");
     subcommand->footer(footer(command));
@@ -108,8 +110,8 @@ void declare_program(CLI::App& app) {
   app.footer(examples(first_examples) + "See 'vpmuctl COMMAND --help' and vpmuctl(8).");
 }
 
-const Command* chosen_command(const CLI::App& app) {
-  for (const Command& command : commands()) {
+const Command* chosen_command(const CLI::App& app, const Commands& commands) {
+  for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) {
       return &command;
     }
@@ -119,11 +121,11 @@ const Command* chosen_command(const CLI::App& app) {
 
 }  // namespace
 
-Invocation parse_command_line(const std::vector<std::string>& words) {
+Invocation parse_command_line(const Commands& commands, const std::vector<std::string>& words) {
   CLI::App app("Hand out the performance counters of guests, and profile the host.", "vpmuctl");
-  declare_program(app);
+  declare_program(app, commands);
   Invocation invocation;
-  const std::vector<std::string> own = take_after_dashes(words, invocation.arguments);
+  const std::vector<std::string> own = take_after_dashes(commands, words, invocation.arguments);
   try {
     app.parse(std::vector<std::string>(own.rbegin(), own.rend()));
   } catch (const CLI::CallForHelp&) {
@@ -133,11 +135,11 @@ Invocation parse_command_line(const std::vector<std::string>& words) {
     invocation.help = app.version() + "\n";
     return invocation;
   } catch (const CLI::ParseError& error) {
-    const Command* command = chosen_command(app);
+    const Command* command = chosen_command(app, commands);
     throw Error(Status::kUsage, "{}; see 'vpmuctl {}--help'", error.what(),
                 command != nullptr ? command->name + " " : "");
   }
-  invocation.command = chosen_command(app);
+  invocation.command = chosen_command(app, commands);
   if (invocation.command == nullptr) {
     throw Error(Status::kUsage, "no command given; see 'vpmuctl --help'");
   }

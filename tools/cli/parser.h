@@ -15,6 +15,7 @@ struct Invocation {
 };
 
 // `words` excludes the program's name.
-Invocation parse_command_line(const std::vector<std::string>& words);
+Invocation parse_command_line(const std::vector<Command>& commands,
+                              const std::vector<std::string>& words);
 
 }  // namespace vpmuctl

@@ -22,32 +22,33 @@ Json pmu_state_json(const Domain& domain) {
 }  // namespace
 
 Json Presenter::event_json(Event event) const {
-  return Json::object({{"number", event}, {"name", catalog_.name(event)}});
+  return {{"number", event}, {"name", catalog_.name(event)}};
 }
 
 Json Presenter::policy_json(const std::optional<Policy>& policy) const {
   if (!policy) {
     return {};
   }
-  Json::Array events;
+  Json::array_t events;
   for (const auto& [first, last] : runs_of(policy->events)) {
     if (last - first >= kLongestListedRun) {
-      events.push_back(event_json(first).with(Json::object({{"last", last}})));
+      events.emplace_back(event_json(first))["last"] = last;
       continue;
     }
     for (unsigned event = first; event <= last; ++event) {
       events.push_back(event_json(event));
     }
   }
-  const Json common =
-      Json::object({{"counters", policy->counters},
-                    {"physical", policy->share()},
-                    {"filter", policy->filtered() ? policy->filter_name() : "none"},
-                    {"events", events},
-                    {"max_irq_rate", policy->max_irq_rate ? policy->max_irq_rate : default_rate_}});
-  const Json set = Json::object(
-      {{"event_set", policy->filter == Filter::kDeny ? Json(set_name(policy->set)) : Json()}});
-  return (has_modes_ ? common.with(Json::object({{"direct", policy->direct}})) : common).with(set);
+  Json json = {{"counters", policy->counters},
+               {"physical", policy->share()},
+               {"filter", policy->filtered() ? policy->filter_name() : "none"},
+               {"events", events},
+               {"max_irq_rate", policy->max_irq_rate ? policy->max_irq_rate : default_rate_}};
+  if (host_.modes) {
+    json["direct"] = policy->direct;
+  }
+  json["event_set"] = policy->filter == Filter::kDeny ? Json(set_name(policy->set)) : Json();
+  return json;
 }
 
 std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
@@ -76,18 +77,20 @@ std::string Presenter::policy_text(const std::optional<Policy>& policy) const {
 }
 
 Json Presenter::domain_json(const Domain& domain, const std::optional<Policy>& next_boot) const {
-  const Json common = Json::object({{"domain", identity_json(domain)},
-                                    {"pmu", pmu_state_json(domain)},
-                                    {"live", policy_json(domain.policy_in_force())},
-                                    {"next_boot", policy_json(next_boot)}});
-  if (has_modes_) {
-    const bool declined = domain.running && domain.running->direct_declined;
-    return common.with(Json::object({{"direct_declined", declined}, {"libvirt", domain.managed}}));
+  Json json = {{"domain", identity_json(domain)},
+               {"pmu", pmu_state_json(domain)},
+               {"live", policy_json(domain.policy_in_force())},
+               {"next_boot", policy_json(next_boot)}};
+  if (host_.modes) {
+    json["direct_declined"] = domain.running && domain.running->direct_declined;
   }
-  const Json model = domain.has_pmu() && domain.running->own_pmu
-                         ? Json(domain.running->own_pmu->guest_version)
-                         : Json();
-  return common.with(Json::object({{"model", model}}));
+  if (host_.other_toolstacks) {
+    json["libvirt"] = domain.managed.has_value();
+  }
+  if (host_.pmu_per_domain) {
+    json["model"] = domain.has_pmu() ? Json(domain.running->own_pmu->guest_version) : Json();
+  }
+  return json;
 }
 
 std::string Presenter::live_text(const Domain& domain) const {
@@ -102,9 +105,9 @@ std::string Presenter::live_text(const Domain& domain) const {
 }
 
 Json identity_json(const Domain& domain) {
-  return Json::object({{"name", domain.name},
-                       {"id", domain.running ? Json(domain.running->id) : Json()},
-                       {"uuid", format_uuid(domain.uuid)}});
+  return {{"name", domain.name},
+          {"id", domain.running ? Json(domain.running->id) : Json()},
+          {"uuid", format_uuid(domain.uuid)}};
 }
 
 Json counter_json(CounterId counter) {

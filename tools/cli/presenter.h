@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "domain/domain.h"
+#include "host/hypervisor.h"
 
 namespace vpmuctl {
 
@@ -16,7 +16,7 @@ class Presenter {
   Presenter(Hypervisor& hypervisor, const std::optional<RunningDomain>& running)
       : catalog_(hypervisor.catalog()),
         default_rate_(hypervisor.default_irq_rate(running)),
-        has_modes_(hypervisor.shared() != nullptr) {}
+        host_(hypervisor.capabilities()) {}
 
   Json event_json(Event event) const;
   std::string event_text(Event event) const { return catalog_.name_or_number(event); }
@@ -31,7 +31,7 @@ class Presenter {
  private:
   const EventCatalog& catalog_;
   std::optional<uint64_t> default_rate_;
-  bool has_modes_;
+  Capabilities host_;
 };
 
 Json identity_json(const Domain& domain);

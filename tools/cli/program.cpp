@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cli/program.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <ostream>
 
@@ -16,22 +18,22 @@ namespace {
 constexpr unsigned kJsonVersion = 1;
 
 void print_json(std::ostream& out, const Json& members, bool compact = false) {
-  out << Json::object({{"version", kJsonVersion}}).with(members).dump(compact) << '\n';
+  Json object = {{"version", kJsonVersion}};
+  object.update(members);
+  out << format_json(object, compact) << '\n';
 }
 
 // The internal commands have no use for the global options, nor for the user's default URI.
 Report run_command(const Command& command, const Environment& environment,
                    const Arguments& arguments) {
-  return command.internal
-             ? command.run(environment, arguments)
-             : command.run(Connection(environment, arguments).environment(), arguments);
+  return command.run(command.internal ? environment : connected(environment, arguments), arguments);
 }
 
 void run(const Environment& environment, const std::vector<std::string>& words) {
-  const Invocation invocation = parse_command_line(words);
+  const Invocation invocation = parse_command_line(environment.commands, words);
   const Arguments& arguments = invocation.arguments;
   if (arguments.has("--verbose")) {
-    enable_debug_log();
+    spdlog::default_logger()->set_level(spdlog::level::debug);
   }
   if (invocation.command == nullptr) {
     environment.out << invocation.help;
@@ -46,12 +48,11 @@ void run(const Environment& environment, const std::vector<std::string>& words) 
 
 int fail(const Environment& environment, const std::vector<std::string>& words, Status status,
          const char* message) {
-  log_error(message);
+  spdlog::error(message);
   // From the raw words, since it may be parsing that failed.
   const auto options_end = std::find(words.begin(), words.end(), "--");
   if (std::find(words.begin(), options_end, "--json") != options_end) {
-    const Json error =
-        Json::object({{"code", static_cast<unsigned>(status)}, {"message", one_line(message)}});
+    const Json error = {{"code", static_cast<unsigned>(status)}, {"message", one_line(message)}};
     print_json(environment.out, Json::object({{"error", error}}));
   }
   return static_cast<int>(status);
@@ -61,8 +62,9 @@ int fail(const Environment& environment, const std::vector<std::string>& words, 
 
 void print_report(std::ostream& out, const Report& report, bool json, bool compact) {
   if (json) {
-    const Json::Array notes(report.notes.begin(), report.notes.end());
-    print_json(out, report.json.with(Json::object({{"notes", notes}})), compact);
+    Json members = report.json;
+    members["notes"] = report.notes;
+    print_json(out, members, compact);
     return;
   }
   out << report.text;

@@ -45,7 +45,7 @@ bool TimeSpan::wait(std::chrono::nanoseconds time) {
 }
 
 void TimeSpan::describe(Report& report) const {
-  report.json = report.json.with(Json::object({{"command_status", child_status_}}));
+  report.json["command_status"] = child_status_;
   if (const unsigned status = child_status_.value_or(0); status != 0) {
     report.notes.push_back(fmt::format("the command ended with status {}", status));
   }

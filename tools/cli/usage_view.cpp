@@ -58,25 +58,24 @@ std::string measured_text(const UsageTotals& totals) {
 }
 
 Json identity_json(const DomainIdentity& domain) {
-  return Json::object(
-      {{"name", domain.name}, {"id", domain.id}, {"uuid", format_uuid(domain.uuid)}});
+  return {{"name", domain.name}, {"id", domain.id}, {"uuid", format_uuid(domain.uuid)}};
 }
 
 Json usage_json(const Usage& usage) {
-  Json::Array items;
+  Json::array_t items;
   for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
-    items.push_back(Json::object({{"domain", identity_json(domain)},
-                                  {"running_ns", totals.running_ns},
-                                  {"cycles", measured_cycles(totals)},
-                                  {"instructions", measured_instructions(totals)},
-                                  {"ipc", ipc(totals)},
-                                  {"cycles_share", share(totals.cycles_ns, totals)},
-                                  {"instructions_share", share(totals.instructions_ns, totals)}}));
+    items.push_back({{"domain", identity_json(domain)},
+                     {"running_ns", totals.running_ns},
+                     {"cycles", measured_cycles(totals)},
+                     {"instructions", measured_instructions(totals)},
+                     {"ipc", ipc(totals)},
+                     {"cycles_share", share(totals.cycles_ns, totals)},
+                     {"instructions_share", share(totals.instructions_ns, totals)}});
     if (own_clock_ns) {
-      items.back() = items.back().with(Json::object({{"virtual_ns", own_clock_ns}}));
+      items.back()["virtual_ns"] = own_clock_ns;
     }
   }
-  return Json::object({{"duration_ns", usage.time_ns}, {"domains", items}});
+  return {{"duration_ns", usage.time_ns}, {"domains", items}};
 }
 
 std::vector<std::string> usage_notes(const Usage& usage, Hypervisor& hypervisor) {
@@ -86,11 +85,11 @@ std::vector<std::string> usage_notes(const Usage& usage, Hypervisor& hypervisor)
   if (!counts_instructions) {
     notes.emplace_back("this CPU does not count instructions");
   }
-  if (usage.domains.empty() && hypervisor.shared() == nullptr) {
-    notes.emplace_back("no running domain has the vpmu device");
+  if (usage.domains.empty()) {
+    notes.push_back(hypervisor.profiler().why_no_usage());
   }
   const auto running =
-      hypervisor.shared() != nullptr ? hypervisor.domains() : std::vector<RunningDomain>();
+      hypervisor.capabilities().modes ? hypervisor.domains() : std::vector<RunningDomain>();
   for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
     const bool partial = totals.cycles_ns < totals.running_ns ||
                          (counts_instructions && totals.instructions_ns < totals.running_ns);

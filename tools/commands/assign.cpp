@@ -30,8 +30,8 @@ Report assign(const Environment& environment, const Arguments& arguments) {
   if (arguments.has("--events")) {
     edit.set = parse_set("--events", arguments.text("--events"));
   }
-  edit.allow = events_option(arguments, "--allow", environment.hypervisor);
-  edit.deny = events_option(arguments, "--deny", environment.hypervisor).value_or(EventSet());
+  edit.allow = events_option(arguments, "--allow", *environment.hypervisor);
+  edit.deny = events_option(arguments, "--deny", *environment.hypervisor).value_or(EventSet());
   if (edit == Edit()) {
     throw Error(Status::kUsage,
                 "--counters is required the first time, and after that some option to change");

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/measuring.h"
-#include "domain/domain.h"
 
 namespace vpmuctl {
 namespace {
@@ -13,6 +12,8 @@ namespace {
 // What the words before the cursor have settled.
 class TypedLine {
  public:
+  explicit TypedLine(const Environment& environment) : environment_(environment) {}
+
   void add(const std::string& word) {
     if (awaiting_value_ != nullptr) {
       arguments_.values[awaiting_value_->name] = {word};
@@ -20,24 +21,22 @@ class TypedLine {
     } else if (word.starts_with('-')) {
       add_option(word);
     } else if (command_ == nullptr) {
-      const auto found = std::find_if(commands().begin(), commands().end(),
-                                      [&](const Command& each) { return each.name == word; });
-      command_ = found != commands().end() ? &*found : nullptr;
+      const auto found = std::ranges::find(environment_.commands, word, &Command::name);
+      command_ = found != environment_.commands.end() ? &*found : nullptr;
     } else if (const Parameter* operand = next_operand()) {
       arguments_.values[operand->name] = {word};
     }
   }
 
-  std::vector<std::string> candidates(const Environment& environment,
-                                      const std::string& word) const {
+  std::vector<std::string> candidates(const std::string& word) const {
     if (awaiting_value_ != nullptr) {
-      return values(environment, *awaiting_value_, word);
+      return values(*awaiting_value_, word);
     }
     const Parameter* operand = next_operand();
     if (word.starts_with('-') || (command_ != nullptr && operand == nullptr)) {
       return option_names();
     }
-    return operand != nullptr ? values(environment, *operand, word) : command_names();
+    return operand != nullptr ? values(*operand, word) : command_names();
   }
 
  private:
@@ -81,9 +80,9 @@ class TypedLine {
     return names;
   }
 
-  static std::vector<std::string> command_names() {
+  std::vector<std::string> command_names() const {
     std::vector<std::string> names;
-    for (const Command& command : commands()) {
+    for (const Command& command : environment_.commands) {
       if (!command.internal) {
         names.push_back(command.name);
       }
@@ -91,24 +90,22 @@ class TypedLine {
     return names;
   }
 
-  std::vector<std::string> values(const Environment& outer, const Parameter& parameter,
-                                  const std::string& word) const {
-    const Connection connection(outer, arguments_);
-    const Environment& environment = connection.environment();
+  std::vector<std::string> values(const Parameter& parameter, const std::string& word) const {
+    const Environment environment = connected(environment_, arguments_);
     std::vector<std::string> names;
     if (parameter.completion == Completion::kDomain) {
       for (const Domain& domain : open_inventory(environment, arguments_).all()) {
         names.push_back(domain.name.value_or(format_uuid(domain.uuid)));
       }
     } else if (parameter.completion == Completion::kRunningDomain) {
-      const Directory directory = open_directory(environment, arguments_);
-      for (const RunningDomain& domain : environment.hypervisor.domains()) {
-        names.push_back(directory.name(domain.id, domain.uuid));
+      const Inventory inventory = open_inventory_to_measure(environment, arguments_);
+      for (const RunningDomain& domain : environment.hypervisor->domains()) {
+        names.push_back(inventory.name(domain.id, domain.uuid));
       }
     } else if (parameter.completion == Completion::kEventSet) {
       names = {set_name(NamedSet::kBasic), set_name(NamedSet::kCore), set_name(NamedSet::kAll)};
     } else if (parameter.completion == Completion::kEvents) {
-      const EventCatalog& catalog = environment.hypervisor.catalog();
+      const EventCatalog& catalog = environment.hypervisor->catalog();
       const std::string earlier = word.substr(0, word.rfind(',') + 1);
       for (const auto& table : {catalog.perf, catalog.architectural}) {
         for (const EventName& entry : table) {
@@ -119,6 +116,7 @@ class TypedLine {
     return names;
   }
 
+  const Environment& environment_;
   const Command* command_ = nullptr;
   const Parameter* awaiting_value_ = nullptr;
   Arguments arguments_;
@@ -147,12 +145,12 @@ std::vector<std::string> read_words(std::istream& in) {
 Report complete(const Environment& environment, const Arguments&) {
   // The words come on standard input, where our own parser can't mistake them for options.
   const std::vector<std::string> words = read_words(environment.in);
-  TypedLine line;
+  TypedLine line(environment);
   std::for_each(words.begin(), words.end() - 1, [&](const std::string& word) { line.add(word); });
   const std::string& current = words.back();
   const size_t kept = current.find_last_of(kBreaks) + 1;  // Bash replaces only what follows.
   std::set<std::string> matches;
-  for (const std::string& candidate : line.candidates(environment, current)) {
+  for (const std::string& candidate : line.candidates(current)) {
     if (candidate.starts_with(current) && candidate == one_line(candidate)) {
       matches.insert(candidate.substr(kept) + "\n");
     }

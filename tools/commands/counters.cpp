@@ -73,15 +73,15 @@ Report counters(const Environment& environment, const Arguments& arguments) {
   const CounterActions actions = read_actions(arguments, domain);
 
   Table table = {{"VCPU", "COUNTER", "VALUE"}};
-  Json::Array vcpus;
+  Json::array_t vcpus;
   const uint32_t end = only ? *only + 1 : running.vcpus;
   for (uint32_t vcpu = only.value_or(0); vcpu < end; ++vcpu) {
-    Json::Array values;
-    for (const auto& [id, value] : environment.hypervisor.control(running, vcpu, actions)) {
+    Json::array_t values;
+    for (const auto& [id, value] : environment.hypervisor->control(running, vcpu, actions)) {
       table.push_back({std::to_string(vcpu), counter_text(id), std::to_string(value)});
-      values.push_back(Json::object({{"counter", counter_json(id)}, {"value", value}}));
+      values.push_back({{"counter", counter_json(id)}, {"value", value}});
     }
-    vcpus.push_back(Json::object({{"vcpu", vcpu}, {"counters", values}}));
+    vcpus.push_back({{"vcpu", vcpu}, {"counters", values}});
   }
   return {actions.read ? format_table(table) : "",
           Json::object({{"domain", identity_json(domain)}, {"vcpus", vcpus}})};

@@ -25,10 +25,10 @@ std::vector<std::string> take_unsupported(const EventCatalog& catalog,
 }
 
 Report events(const Environment& environment, const Arguments& arguments) {
-  const EventSupport host = environment.hypervisor.pmu().events;
-  const NamedSets& sets = environment.hypervisor.sets();
-  const EventCatalog& catalog = environment.hypervisor.catalog();
-  const Presenter presenter(environment.hypervisor, std::nullopt);
+  const EventSupport host = environment.hypervisor->pmu().events;
+  const NamedSets& sets = environment.hypervisor->sets();
+  const EventCatalog& catalog = environment.hypervisor->catalog();
+  const Presenter presenter(*environment.hypervisor, std::nullopt);
   std::vector<std::string> wanted = split_list(arguments.list("EVENTS"));
   const std::vector<std::string> unsupported = take_unsupported(catalog, wanted);
   EventSet listed = arguments.has("EVENTS") ? catalog.parse(join(wanted, ",")) : host.implemented;
@@ -38,7 +38,7 @@ Report events(const Environment& environment, const Arguments& arguments) {
     }
   }
   Table table = {{"NUMBER", "NAME", "SET", "IMPLEMENTED", "PERF"}};
-  Json::Array items;
+  Json::array_t items;
   for (const Event event : listed) {
     const bool known = host.declarable.contains(event) || event < host.first || event > host.last;
     const bool implemented = host.implemented.contains(event);
@@ -46,18 +46,17 @@ Report events(const Environment& environment, const Arguments& arguments) {
     const char* set = set_name(sets.smallest_with(event));
     table.push_back({format_event_number(event), catalog.name(event).value_or("-"), set,
                      known ? (implemented ? "yes" : "no") : "unknown", join(perf, ", ")});
-    items.push_back(presenter.event_json(event).with(
-        Json::object({{"implemented", known ? Json(implemented) : Json()},
-                      {"perf", Json::Array(perf.begin(), perf.end())},
-                      {"set", set}})));
+    Json& item = items.emplace_back(presenter.event_json(event));
+    item.update(
+        {{"implemented", known ? Json(implemented) : Json()}, {"perf", perf}, {"set", set}});
   }
   for (const std::string& name : unsupported) {
     table.push_back({"-", "-", "-", "unsupported", name});
-    items.push_back(Json::object({{"number", Json()},
-                                  {"name", Json()},
-                                  {"implemented", false},
-                                  {"perf", Json::Array{name}},
-                                  {"set", Json()}}));
+    items.push_back({{"number", Json()},
+                     {"name", Json()},
+                     {"implemented", false},
+                     {"perf", Json::array({name})},
+                     {"set", Json()}});
   }
   return {format_table(table), Json::object({{"events", items}})};
 }

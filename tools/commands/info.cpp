@@ -2,9 +2,7 @@
 #include <fmt/core.h>
 
 #include "base/table.h"
-#include "base/text.h"
-#include "cli/command.h"
-#include "cli/presenter.h"
+#include "cli/backend.h"
 
 namespace vpmuctl {
 namespace {
@@ -45,43 +43,9 @@ Report host_info(const Pmu& host) {
                                })};
 }
 
-Json own_pmu_json(const Domain& domain, const Pmu& pmu) {
-  return Json::object({{"domain", identity_json(domain)},
-                       {"abi_version", pmu.abi_version},
-                       {"architecture", pmu.architecture},
-                       {"cpus", pmu.cpus},
-                       {"cpu_id", pmu.cpu_id},
-                       {"guest_pmu", pmu.guest_version},
-                       {"counters", pmu.counters},
-                       {"default_irq_rate", pmu.default_irq_rate},
-                       {"max_irq_rate", pmu.max_irq_rate}});
-}
-
-Report qemu_info(const Inventory& inventory) {
-  Table table = {{"DOMAIN", "ARCH", "PMU", "CPU ID", "VCPUS", "COUNTERS", "IRQ RATE", "AT MOST"}};
-  Json::Array items;
-  std::vector<std::string> notes;
-  for (const Domain& domain : inventory.all()) {
-    if (domain.unreachable) {
-      notes.push_back(*domain.unreachable);
-    } else if (domain.has_pmu()) {
-      const Pmu& pmu = *domain.running->own_pmu;
-      table.push_back({domain.label(), quote_if_needed(pmu.architecture),
-                       quote_if_needed(pmu.guest_version), fmt::format("{:#010x}", pmu.cpu_id),
-                       std::to_string(pmu.cpus), std::to_string(pmu.counters),
-                       std::to_string(pmu.default_irq_rate), std::to_string(pmu.max_irq_rate)});
-      items.push_back(own_pmu_json(domain, pmu));
-    }
-  }
-  return {"Hypervisor: QEMU; each running domain with the vpmu device has an emulated PMU\n\n" +
-              format_table(table),
-          Json::object({{"hypervisor", "QEMU"}, {"domains", items}}), notes};
-}
-
 Report info(const Environment& environment, const Arguments& arguments) {
-  return environment.hypervisor.shared() != nullptr
-             ? host_info(environment.hypervisor.pmu())
-             : qemu_info(open_inventory(environment, arguments));
+  const auto& own = environment.backend->info;
+  return own ? own(environment, arguments) : host_info(environment.hypervisor->pmu());
 }
 
 }  // namespace

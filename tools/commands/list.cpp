@@ -21,9 +21,9 @@ std::optional<Stored> read_next_boot(const Domain& domain) {
 
 Report list(const Environment& environment, const Arguments& arguments) {
   Table table = {{"ID", "DOMAIN", "LIVE", "NEXT BOOT"}};
-  Json::Array items;
+  Json::array_t items;
   std::vector<std::string> notes;
-  const Pmu host = environment.hypervisor.pmu();
+  const Pmu host = environment.hypervisor->pmu();
   for (const Domain& domain : open_inventory(environment, arguments).all()) {
     auto stored = read_next_boot(domain);
     if (!stored) {
@@ -32,7 +32,7 @@ Report list(const Environment& environment, const Arguments& arguments) {
     if (domain.unreachable) {
       notes.push_back(*domain.unreachable);
     }
-    const Presenter presenter(environment.hypervisor, domain.running);
+    const Presenter presenter(*environment.hypervisor, domain.running);
     std::string next_boot =
         domain.made_at_host_boot() ? "-" : presenter.policy_text(stored->policy);
     // One domain's bad metadata must not hide the others.
@@ -47,8 +47,7 @@ Report list(const Environment& environment, const Arguments& arguments) {
     }
     table.push_back({domain.running ? std::to_string(domain.running->id) : "-", domain.label(),
                      presenter.live_text(domain), next_boot});
-    items.push_back(presenter.domain_json(domain, stored->policy)
-                        .with(Json::object({{"metadata_error", obstacle}})));
+    items.emplace_back(presenter.domain_json(domain, stored->policy))["metadata_error"] = obstacle;
   }
   return {format_table(table), Json::object({{"domains", items}}), notes};
 }

@@ -14,16 +14,16 @@ namespace {
 
 constexpr uint64_t kDefaultFrequency = 10000;
 
-SamplingOptions sampling_options(const Directory& directory, const Arguments& arguments) {
+SamplingOptions sampling_options(const Inventory& inventory, const Arguments& arguments) {
   SamplingOptions options;
-  options.event = parse_event_selection(
-      directory.hypervisor(), arguments.has("--event") ? arguments.text("--event") : "cycles");
+  options.event =
+      parse_event_selection(inventory.hypervisor(), arguments.text_or("--event", "cycles"));
   options.period = count_option(arguments, "--period").value_or(0);
   options.frequency =
       count_option(arguments, "--frequency").value_or(options.period != 0 ? 0 : kDefaultFrequency);
   options.call_chains = arguments.has("--call-graph");
   if (arguments.has("--domain")) {
-    options.domain = directory.find(arguments.text("--domain"));
+    options.domain = inventory.find_to_measure(arguments.text("--domain"));
   }
   return options;
 }
@@ -114,18 +114,18 @@ Report describe(const std::string& path, const SamplingOptions& options,
 }
 
 Report record(const Environment& environment, const Arguments& arguments) {
-  const Directory directory = open_directory(environment, arguments);
-  const SamplingOptions options = sampling_options(directory, arguments);
+  const Inventory inventory = open_inventory_to_measure(environment, arguments);
+  const SamplingOptions options = sampling_options(inventory, arguments);
   TimeSpan span(environment, arguments);
-  OutputFile file(arguments.has("--output") ? arguments.text("--output") : "perf.data");
+  OutputFile file(arguments.text_or("--output", "perf.data"));
   check_recording_file(file, arguments);
-  SamplingSession session(directory, options, kRecordOwner, sampler_lock_path(environment));
+  SamplingSession session(inventory, options, kRecordOwner, sampler_lock_path(environment));
   RecordingWriter writer(file, options, session.cpu_ids(),
-                         directory.hypervisor().profiler().build());
+                         inventory.hypervisor().profiler().build());
   span.begin();
   file.keep_old();
   file.publish();
-  DomainWatch watch(directory.hypervisor(), options.domain);
+  DomainWatch watch(inventory.hypervisor(), options.domain);
   while (writer.error() == 0 && !watch.has_gone() && span.wait(session.poll_interval()) &&
          session.poll(writer)) {
     writer.end_round(session.has_one_clock());

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,13 +11,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/program.h"
+#include "cli/symbols.h"
 #include "report/formats.h"
 #include "report/recording_reader.h"
-#include "report/suffix.h"
+#include "report/summary.h"
 
 namespace vpmuctl {
 namespace {
@@ -36,7 +36,7 @@ constexpr std::array<Format, 5> kFormats = {{{"table", nullptr},
                                              {"flamegraph", format_flame_graph}}};
 
 std::string input_path(const Arguments& arguments) {
-  return arguments.has("--input") ? arguments.text("--input") : kDefaultInput;
+  return arguments.text_or("--input", kDefaultInput);
 }
 
 constexpr const char* kStandardOutput = "/dev/stdout";
@@ -135,12 +135,19 @@ std::set<uint32_t> serials_of(const StackCounts& counts, const std::string& text
   return serials;
 }
 
+bool sampled_hypervisor(const StackCounts& counts) {
+  return std::ranges::any_of(counts.stacks(), [](const auto& entry) {
+    return !entry.first.frames_in(Mode::kHypervisor).empty();
+  });
+}
+
 Profile read_profile(const Environment& environment, const Arguments& arguments) {
-  std::vector<SymbolSource> sources = load_symbol_sources(arguments);
+  std::vector<SymbolSource> sources = load_symbols(environment.backends, arguments);
   protect_inputs(arguments, sources);
   StackCounts counts;
   Provenance provenance = read_input(environment, input_path(arguments), counts);
-  if (const auto note = drop_other_xen(sources, provenance.hypervisor)) {
+  if (const auto note = drop_other_build(sources, provenance.hypervisor);
+      note && sampled_hypervisor(counts)) {
     provenance.notes.push_back(*note);
   }
   for (const SymbolSource& source : sources) {
@@ -199,7 +206,9 @@ Report report(const Environment& environment, const Arguments& arguments) try {
     result.streamed = format.write == nullptr && arguments.has("--json");
   } else if (format.write != nullptr) {
     // Another program reads this output, and would choke on them.
-    std::ranges::for_each(std::exchange(result.notes, {}), log_warning);
+    for (const std::string& note : std::exchange(result.notes, {})) {
+      spdlog::warn(note);
+    }
   } else if (json) {
     environment.out << result.text;
     result.streamed = true;
@@ -213,7 +222,7 @@ Report report(const Environment& environment, const Arguments& arguments) try {
 }  // namespace
 
 Command report_command() {
-  std::vector<Parameter> parameters = {
+  const std::vector<Parameter> parameters = {
       {.name = "--input",
        .help = "The recording, or - for standard input (default: perf.data)",
        .value = "FILE",
@@ -231,13 +240,13 @@ Command report_command() {
        .short_name = "-d",
        .completion = Completion::kRunningDomain},
       {.name = "--top", .help = "List only the first N functions", .value = "N"}};
-  std::ranges::move(symbol_parameters(), std::back_inserter(parameters));
   return {.name = "report",
           .summary = "Show a recording by domain and function, or convert it",
           .parameters = parameters,
           .examples = {"report --kernel web=web.kallsyms --program web=./server",
                        "report -o host.svg", "report -i monday.data -o monday.pb.gz"},
-          .run = report};
+          .run = report,
+          .takes_symbols = true};
 }
 
 }  // namespace vpmuctl

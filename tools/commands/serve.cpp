@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include <algorithm>
+#include <spdlog/spdlog.h>
+
 #include <ostream>
 
 #include "base/error.h"
 #include "base/interruption.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "cli/measuring.h"
+#include "cli/symbols.h"
 #include "report/service.h"
 
 namespace vpmuctl {
@@ -37,8 +38,8 @@ uint64_t read_max_seconds(const Arguments& arguments) {
 }
 
 Service::Settings read_settings(const Environment& environment, const Arguments& arguments) {
-  const std::string event = arguments.has("--event") ? arguments.text("--event") : "cycles";
-  return {.sampling = {.event = parse_event_selection(environment.hypervisor, event),
+  const std::string event = arguments.text_or("--event", "cycles");
+  return {.sampling = {.event = parse_event_selection(*environment.hypervisor, event),
                        .frequency = read_frequency(arguments),
                        .call_chains = true},
           .lock_path = sampler_lock_path(environment),
@@ -46,20 +47,19 @@ Service::Settings read_settings(const Environment& environment, const Arguments&
           .token = arguments.has("--token-file")
                        ? std::optional(BearerToken::load(arguments.text("--token-file")))
                        : std::nullopt,
-          .symbols = load_symbol_sources(arguments)};
+          .symbols = load_symbols(environment.backends, arguments)};
 }
 
 Report serve(const Environment& environment, const Arguments& arguments) {
   Interruption interruption;
-  const Directory directory = open_directory(environment, arguments);
-  Service service(directory, read_settings(environment, arguments));
+  const Inventory inventory = open_inventory_to_measure(environment, arguments);
+  Service service(inventory, read_settings(environment, arguments));
   service.keep_counting();
-  const Listener listener =
-      listen_on(arguments.has("--listen") ? arguments.text("--listen") : kDefaultAddress);
+  const Listener listener = listen_on(arguments.text_or("--listen", kDefaultAddress));
   if (!listener.loopback) {
-    log_warning(arguments.has("--token-file")
-                    ? "there is no TLS, so the network can read the token and the profiles"
-                    : "other machines get metrics, but no profiles without --token-file");
+    spdlog::warn(arguments.has("--token-file")
+                     ? "there is no TLS, so the network can read the token and the profiles"
+                     : "other machines get metrics, but no profiles without --token-file");
   }
   const HttpServer server(listener,
                           [&](const HttpRequest& request) { return service.answer(request); });
@@ -74,7 +74,7 @@ Report serve(const Environment& environment, const Arguments& arguments) {
 }  // namespace
 
 Command serve_command() {
-  std::vector<Parameter> parameters = {
+  const std::vector<Parameter> parameters = {
       {.name = "--listen",
        .help = std::string("Where to listen (default: ") + kDefaultAddress + ")",
        .value = "ADDRESS:PORT"},
@@ -94,13 +94,13 @@ Command serve_command() {
        .help =
            fmt::format("The longest profile to allow (default: {})", kDefaultMaxSeconds.count()),
        .value = "SECONDS"}};
-  std::ranges::move(symbol_parameters(), std::back_inserter(parameters));
   return {.name = "serve",
           .summary = "Serve Prometheus metrics and pprof profiles over HTTP",
           .parameters = parameters,
           .examples = {"serve", "serve --listen [::1]:9717 --kernel 0=/proc/kallsyms",
                        "serve --listen 0.0.0.0:9717 --token-file /etc/vpmu-token"},
-          .run = serve};
+          .run = serve,
+          .takes_symbols = true};
 }
 
 }  // namespace vpmuctl

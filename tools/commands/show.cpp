@@ -24,31 +24,31 @@ class VcpuReport {
   explicit VcpuReport(const Presenter& presenter) : presenter_(presenter) {}
 
   void add(uint32_t vcpu, const VcpuStats& stats, bool released) {
-    Json::Array counters;
+    Json::array_t counters;
     for (const CounterStats& counter : stats.counters) {
       counters.push_back(add_counter(vcpu, counter, !released && !stats.stopped));
     }
     vcpus_.push_back({std::to_string(vcpu), std::to_string(stats.traps),
                       std::to_string(stats.interrupts), std::to_string(stats.delayed_interrupts),
                       std::to_string(stats.peak_physical), stats.stopped ? "yes" : "no"});
-    json_.push_back(Json::object({{"vcpu", vcpu},
-                                  {"stopped", stats.stopped},
-                                  {"traps", stats.traps},
-                                  {"interrupts", stats.interrupts},
-                                  {"delayed_interrupts", stats.delayed_interrupts},
-                                  {"peak_physical", stats.peak_physical},
-                                  {"counters", counters}}));
+    json_.push_back({{"vcpu", vcpu},
+                     {"stopped", stats.stopped},
+                     {"traps", stats.traps},
+                     {"interrupts", stats.interrupts},
+                     {"delayed_interrupts", stats.delayed_interrupts},
+                     {"peak_physical", stats.peak_physical},
+                     {"counters", counters}});
     if (stats.hypercalls) {
       vcpus_.front().resize(vcpus_.back().size() + 1, "HYPERCALLS");
       vcpus_.back().push_back(std::to_string(*stats.hypercalls));
-      json_.back() = json_.back().with(Json::object({{"hypercalls", stats.hypercalls}}));
+      json_.back()["hypercalls"] = stats.hypercalls;
     }
   }
 
   std::string text() const {
     return json_.empty() ? "" : "\n" + format_table(vcpus_) + "\n" + format_table(counters_);
   }
-  const Json::Array& json() const { return json_; }
+  const Json::array_t& json() const { return json_; }
   // The events that the guest has selected in vain.
   const EventSet& closed() const { return closed_; }
 
@@ -71,22 +71,24 @@ class VcpuReport {
     counters_.push_back({std::to_string(vcpu), counter_text(counter.counter), event, state,
                          share ? fmt::format("{:.1f}%", 100 * *share) : "-",
                          counter.estimated ? "estimated" : "exact"});
-    const Json json =
-        Json::object({{"counter", counter_json(counter.counter)},
-                      {"event", counter.event ? presenter_.event_json(*counter.event) : Json()},
-                      {"enabled", counter.enabled},
-                      {"denied", counter.denied},
-                      {"estimated", counter.estimated},
-                      {"share", share},
-                      {"active_ns", counter.active_ns},
-                      {"measured_ns", counter.measured_ns}});
-    return selector ? json.with(Json::object({{"unsupported_selector", selector}})) : json;
+    Json json = {{"counter", counter_json(counter.counter)},
+                 {"event", counter.event ? presenter_.event_json(*counter.event) : Json()},
+                 {"enabled", counter.enabled},
+                 {"denied", counter.denied},
+                 {"estimated", counter.estimated},
+                 {"share", share},
+                 {"active_ns", counter.active_ns},
+                 {"measured_ns", counter.measured_ns}};
+    if (selector) {
+      json["unsupported_selector"] = selector;
+    }
+    return json;
   }
 
   const Presenter& presenter_;
   Table vcpus_ = {{"VCPU", "TRAPS", "INTERRUPTS", "DELAYED", "PEAK PHYSICAL", "STOPPED"}};
   Table counters_ = {{"VCPU", "COUNTER", "EVENT", "STATE", "TIME", "COUNT"}};
-  Json::Array json_;
+  Json::array_t json_;
   EventSet closed_;
 };
 
@@ -115,9 +117,9 @@ std::vector<std::string> show_notes(Hypervisor& hypervisor, const Domain& domain
 
 Report show(const Environment& environment, const Arguments& arguments) {
   const Domain domain = open_inventory(environment, arguments).find(arguments.text("DOMAIN"));
-  const Presenter presenter(environment.hypervisor, domain.running);
-  const Stored stored{domain.require_readable(domain.next_boot()), std::nullopt, ""};
-  const auto obstacle = start_obstacle(stored, environment.hypervisor.pmu());
+  const Presenter presenter(*environment.hypervisor, domain.running);
+  const Stored stored{domain.require_readable(domain.next_boot())};
+  const auto obstacle = start_obstacle(stored, environment.hypervisor->pmu());
   const auto next_boot = obstacle ? std::nullopt : stored.policy;
   domain.require_readable(domain.live.get());  // Damage there would stop the next live change.
 
@@ -138,12 +140,13 @@ Report show(const Environment& environment, const Arguments& arguments) {
   }
   VcpuReport vcpus(presenter);
   for (uint32_t vcpu = 0; domain.has_pmu() && vcpu < domain.running->vcpus; ++vcpu) {
-    vcpus.add(vcpu, environment.hypervisor.stats(*domain.running, vcpu), !domain.policy_in_force());
+    vcpus.add(vcpu, environment.hypervisor->stats(*domain.running, vcpu),
+              !domain.policy_in_force());
   }
-  return {format_table(summary) + vcpus.text(),
-          presenter.domain_json(domain, next_boot)
-              .with(Json::object({{"vcpus", vcpus.json()}, {"metadata_error", obstacle}})),
-          show_notes(environment.hypervisor, domain, next_boot, vcpus.closed())};
+  Json json = presenter.domain_json(domain, next_boot);
+  json.update({{"vcpus", vcpus.json()}, {"metadata_error", obstacle}});
+  return {format_table(summary) + vcpus.text(), json,
+          show_notes(*environment.hypervisor, domain, next_boot, vcpus.closed())};
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ constexpr auto kKeepTallying = 10s;
 // Each domain's latest totals, also after it has gone.
 class Tally {
  public:
-  explicit Tally(const Directory& directory) : reader_(directory), first_(read()) {}
+  explicit Tally(const Inventory& inventory) : reader_(inventory), first_(read()) {}
 
   Usage read() {
     Usage usage = reader_.read(kKeepTallying);
@@ -55,11 +55,11 @@ class Tally {
   Usage first_;  // Last, since read() sets the others.
 };
 
-std::vector<RunningDomain> chosen_domains(const Directory& directory, const Arguments& arguments) {
+std::vector<RunningDomain> chosen_domains(const Inventory& inventory, const Arguments& arguments) {
   std::vector<RunningDomain> chosen;
   if (arguments.has("--domain")) {
     for (const std::string& name : arguments.values.at("--domain")) {
-      chosen.push_back(directory.find(name));
+      chosen.push_back(inventory.find_to_measure(name));
     }
   }
   return chosen;
@@ -88,17 +88,18 @@ std::string totals_table(const Usage& usage) {
 }
 
 Report stat(const Environment& environment, const Arguments& arguments) {
-  const Directory directory = open_directory(environment, arguments);
-  const std::vector<RunningDomain> chosen = chosen_domains(directory, arguments);
+  const Inventory inventory = open_inventory_to_measure(environment, arguments);
+  const std::vector<RunningDomain> chosen = chosen_domains(inventory, arguments);
   TimeSpan span(environment, arguments);
-  Tally tally(directory);
+  Tally tally(inventory);
   span.begin();
   for (bool more = true; more; tally.read()) {
     more = span.wait(kReadingInterval);
   }
   Usage usage = tally.growth();
   std::erase_if(usage.domains, [&](const auto& each) { return !is_chosen(each.domain, chosen); });
-  Report report{totals_table(usage), usage_json(usage), usage_notes(usage, environment.hypervisor)};
+  Report report{totals_table(usage), usage_json(usage),
+                usage_notes(usage, *environment.hypervisor)};
   for (const auto& [domain, totals, own_clock_ns] : usage.domains) {
     if (tally.has_gone(domain)) {
       report.notes.push_back(fmt::format("{} (id {}) has stopped, and lacks up to its last second",

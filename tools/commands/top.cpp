@@ -71,8 +71,8 @@ Settings parse_settings(const Arguments& arguments) {
 // The growth from each reading to the next.
 class Meter {
  public:
-  Meter(const Directory& directory, std::chrono::nanoseconds delay)
-      : reader_(directory),
+  Meter(const Inventory& inventory, std::chrono::nanoseconds delay)
+      : reader_(inventory),
         keep_(std::chrono::ceil<std::chrono::seconds>(delay) + kSpareTime),
         last_(reader_.read(keep_)) {}
 
@@ -166,7 +166,7 @@ void run_batch(Meter& meter, const Settings& settings, const Environment& enviro
     const Usage usage = sorted(*growth, settings.order);
     Report report{table(usage, /*commas=*/false), usage_json(usage)};
     if (arguments.has("--json")) {
-      report.notes = usage_notes(usage, environment.hypervisor);
+      report.notes = usage_notes(usage, *environment.hypervisor);
     }
     stream_report(environment, arguments, report);
   }
@@ -174,11 +174,13 @@ void run_batch(Meter& meter, const Settings& settings, const Environment& enviro
 
 Report top(const Environment& environment, const Arguments& arguments) {
   const Settings settings = parse_settings(arguments);
-  const Directory directory = open_directory(environment, arguments);
-  Meter meter(directory, settings.delay);
+  const Inventory inventory = open_inventory_to_measure(environment, arguments);
+  Meter meter(inventory, settings.delay);
   if (is_interactive(environment) && !arguments.has("--batch") && !arguments.has("--json")) {
-    Hypervisor& host = environment.hypervisor;
-    run_live(meter, settings, host.shared() != nullptr ? count_of(host.pmu().cpus, "CPU") : "QEMU");
+    Hypervisor& host = *environment.hypervisor;
+    const Pmu pmu = host.pmu();
+    run_live(meter, settings,
+             host.capabilities().pmu_per_domain ? pmu.hypervisor : count_of(pmu.cpus, "CPU"));
   } else {
     run_batch(meter, settings, environment, arguments);
   }

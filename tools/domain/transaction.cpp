@@ -3,11 +3,9 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <span>
 #include <thread>
 
@@ -54,23 +52,18 @@ std::vector<std::string> undo_all(std::span<const Step> steps) {
 
 // Mode 0600, since anyone who can open the file can hold the lock.
 HostLock::HostLock(const std::string& path, std::chrono::milliseconds patience)
-    : fd_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)) {
-  if (fd_ < 0) {
-    const int error = errno;
-    throw Error(error == EACCES ? Status::kPermission : Status::kFailed, "cannot open {}: {}", path,
-                std::strerror(error));
+    : file_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)) {
+  if (file_.get() < 0) {
+    throw file_error("open", path, errno);
   }
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (flock(fd_, LOCK_EX | LOCK_NB) != 0) {
+  while (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
     if (std::chrono::steady_clock::now() >= deadline) {
-      close(fd_);
       throw Error(Status::kBusy, "another vpmuctl still holds {}; try again", path);
     }
     std::this_thread::sleep_for(kLockPoll);
   }
 }
-
-HostLock::~HostLock() { close(fd_); }
 
 void apply_all(const std::vector<Step>& steps) {
   const DeferredSignals deferred;

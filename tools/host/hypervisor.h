@@ -7,56 +7,14 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/uuid.h"
-#include "host/libvirt.h"
-#include "policy/edit.h"
+#include "host/change.h"
+#include "host/domain.h"
 
 namespace vpmuctl {
 
 // Event counters are numbered from 0.
 using CounterId = uint32_t;
 inline constexpr CounterId kCycleCounter = 31;
-
-enum class PmuState {
-  kNone,
-  kActive,
-  kReleased,
-  kNoDevice,  // Its QEMU runs without vpmu, so that it can't be measured either.
-};
-
-struct RunningDomain {
-  uint32_t id = 0;
-  Uuid uuid{};
-  uint32_t vcpus = 0;
-  PmuState state = PmuState::kNone;
-  Policy policy{};  // Meaningless until there has been an assignment.
-  // Set where there is no SharedHost.  The guest sees all of it, whatever the policy.
-  std::optional<Pmu> own_pmu{};
-  // It runs trapped although the table has direct mode for it, as a 32-bit guest does.  Outside
-  // libvirt, the entry may instead be younger than the domain.
-  bool direct_declined = false;
-  // It asked for a PMU itself, as xl's vpmu=1 does, and gets one again without an assignment.
-  bool asks_for_pmu = false;
-  // Events that the PMU did not declare to it at its boot, since they were closed.
-  EventSet hidden_at_boot{};
-
-  bool has_pmu() const {
-    return own_pmu || state == PmuState::kActive || state == PmuState::kReleased;
-  }
-  // Whether another boot would leave it in the mode that it is in.
-  bool keeps_mode_under(const Policy& wanted) const {
-    return wanted.direct == policy.direct || direct_declined;
-  }
-  uint64_t event_counters() const { return own_pmu ? own_pmu->counters : policy.counters; }
-  bool has_cycle_counter() const { return !own_pmu; }
-};
-
-inline Error no_device(const std::string& label) {
-  return {Status::kNoVpmu,
-          "{} was started without the vpmu device; use 'vpmuctl assign --config', then shut it "
-          "down and start it",
-          label};
-}
 
 struct CounterStats {
   CounterId counter = 0;
@@ -93,17 +51,16 @@ struct CounterActions {
 
 class Profiler;
 
-// What there is only where one hypervisor runs every domain, as Xen does.
-class SharedHost {
- public:
-  virtual ~SharedHost() = default;
-
-  // The table that gives a domain its policy when it is created.  No policy means no entry.
-  virtual std::map<Uuid, Policy> assignments() = 0;
-  virtual std::optional<Policy> assignment(const Uuid& uuid) = 0;
-  virtual void set_assignment(const Uuid& uuid, const std::optional<Policy>& policy) = 0;
-  // Removes the entry, and keeps a domain that asks for a PMU itself from getting one again.
-  virtual void withdraw_assignment(const Uuid& uuid) = 0;
+// How hosts differ.  Each is a question of its own: ask the one that matters.
+struct Capabilities {
+  // Domains have a mode, trapped or direct, even if this CPU has no direct mode.
+  bool modes = false;
+  // Domains may run, and have assignments, without libvirt's knowledge.
+  bool other_toolstacks = false;
+  // Each running domain has a PMU, and limits, of its own.
+  bool pmu_per_domain = false;
+  // A guest's reboot keeps its domain, so only a start reads the config.
+  bool domains_outlive_reboots = false;
 };
 
 // A hypervisor with vpmu, on this host.  A call that fails throws Error and changes nothing.
@@ -111,40 +68,52 @@ class Hypervisor {
  public:
   virtual ~Hypervisor() = default;
 
+  virtual Capabilities capabilities() const = 0;
   virtual const EventCatalog& catalog() const = 0;
-  // Without a SharedHost, what all domains' PMUs have in common, with limits that none exceeds.
+  // With a PMU for each domain, what they have in common, with limits that none exceeds.
   virtual Pmu pmu() = 0;
   virtual const NamedSets& sets() = 0;
   virtual Profiler& profiler() = 0;
 
-  // Null where each domain is a process with a PMU and a clock of its own, as with QEMU.
-  virtual SharedHost* shared() = 0;
-
   // Throws what every later call would, as far as that is known without libvirt.
   void require_usable() { pmu(); }
-
-  // What a policy without a rate gets.  Unset if only the domain's running QEMU could say.
-  std::optional<uint64_t> default_irq_rate(const std::optional<RunningDomain>& domain) {
-    if (shared() != nullptr) {
-      return pmu().default_irq_rate;
-    }
-    return domain && domain->own_pmu ? std::optional(domain->own_pmu->default_irq_rate)
-                                     : std::nullopt;
-  }
 
   // A connection to its driver.  An empty URI is the usual one.
   virtual Libvirt libvirt(const std::string& uri) = 0;
 
-  // Only their ids, UUIDs and modes are sure to be set, so that one's trouble spares the others.
+  // The file whose lock keeps two changes apart.
+  virtual std::string lock_path() const { return "/run/vpmuctl.lock"; }
+
+  // Only their ids, UUIDs, modes and host_boot are sure to be set, so that one's trouble spares
+  // the others.
   virtual std::vector<RunningDomain> domains() = 0;
   // Sets the rest.
   virtual RunningDomain examine(const RunningDomain& domain) = 0;
+
+  // With other toolstacks: their name for a running domain, and the UUIDs that have assignments.
+  virtual std::optional<std::string> toolstack_name(uint32_t, const Uuid&) { return std::nullopt; }
+  virtual std::vector<Uuid> assigned_uuids() { return {}; }
+
+  // For a domain that, if it runs, has been examined.
+  virtual Stores stores(const Domain& domain) = 0;
+
+  // The last word on a change that has been planned, and not yet made.  It may refuse it by
+  // throwing, or add notes.  With a PMU for each domain, the policies' limits are checked here.
+  virtual void review(const Domain& domain, const Change& change, Outcome& outcome) = 0;
 
   virtual void set_policy(const RunningDomain& domain, const Policy& policy) = 0;
   virtual void release(const RunningDomain& domain) = 0;
   virtual VcpuStats stats(const RunningDomain& domain, uint32_t vcpu) = 0;
   virtual CounterValues control(const RunningDomain& domain, uint32_t vcpu,
                                 const CounterActions& actions) = 0;
+
+  // What a policy without a rate gets.  Unset if only the domain's own PMU could say.
+  std::optional<uint64_t> default_irq_rate(const std::optional<RunningDomain>& domain) {
+    if (domain && domain->own_pmu) {
+      return domain->own_pmu->default_irq_rate;
+    }
+    return capabilities().pmu_per_domain ? std::nullopt : std::optional(pmu().default_irq_rate);
+  }
 };
 
 }  // namespace vpmuctl

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "host/libvirt.h"
 
-#include <libvirt/libvirt-qemu.h>
 #include <libvirt/virterror.h>
+#include <spdlog/spdlog.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <limits>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "policy/metadata.h"
 
@@ -94,7 +93,7 @@ std::optional<uint32_t> LibvirtDomain::id() const {
 bool LibvirtDomain::persistent() const {
   const int result = virDomainIsPersistent(domain_.get());
   if (result < 0) {
-    throw call_error(connection_, "query " + quote_if_needed(name()));
+    throw failure("query");
   }
   return result != 0;
 }
@@ -102,7 +101,7 @@ bool LibvirtDomain::persistent() const {
 bool LibvirtDomain::paused() const {
   int state = VIR_DOMAIN_NOSTATE;
   if (virDomainGetState(domain_.get(), &state, nullptr, 0) < 0) {
-    throw call_error(connection_, "query " + quote_if_needed(name()));
+    throw failure("query");
   }
   return state == VIR_DOMAIN_PAUSED;
 }
@@ -118,19 +117,19 @@ bool LibvirtDomain::still_runs() const {
 
 void LibvirtDomain::suspend() const {
   if (virDomainSuspend(domain_.get()) < 0) {
-    throw call_error(connection_, "suspend " + quote_if_needed(name()));
+    throw failure("suspend");
   }
 }
 
 void LibvirtDomain::resume() const {
   if (virDomainResume(domain_.get()) < 0) {
-    throw call_error(connection_, "resume " + quote_if_needed(name()));
+    throw failure("resume");
   }
 }
 
 void LibvirtDomain::destroy() const {
   if (virDomainDestroy(domain_.get()) < 0) {
-    throw call_error(connection_, "destroy " + quote_if_needed(name()));
+    throw failure("destroy");
   }
 }
 
@@ -145,16 +144,16 @@ std::string LibvirtDomain::config_with_secrets() const {
 std::string LibvirtDomain::describe_xml(unsigned flags) const {
   const Malloced<char> whole(virDomainGetXMLDesc(domain_.get(), flags));
   if (!whole) {
-    throw call_error(connection_, "read the definition of " + quote_if_needed(name()));
+    throw failure("read the definition of");
   }
   return whole.get();
 }
 
 void LibvirtDomain::redefine(const std::string& xml) const {
-  log_debug("libvirt: redefining " + quote_if_needed(name()));
+  spdlog::debug("libvirt: redefining " + quote_if_needed(name()));
   virDomainPtr defined = virDomainDefineXML(connection_, xml.c_str());
   if (defined == nullptr) {
-    throw call_error(connection_, "store the definition of " + quote_if_needed(name()));
+    throw failure("store the definition of");
   }
   virDomainFree(defined);
 }
@@ -163,18 +162,13 @@ LibvirtDomain LibvirtDomain::create_beside(const std::string& xml) const {
   virDomainPtr created = virDomainCreateXML(connection_, xml.c_str(),
                                             VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_AUTODESTROY);
   if (created == nullptr) {
-    throw call_error(connection_, "start a domain like " + quote_if_needed(name()));
+    throw failure("start a domain like");
   }
   return LibvirtDomain(created);
 }
 
-std::string LibvirtDomain::ask_monitor(const std::string& command) const {
-  log_debug(fmt::format("QEMU of {}: {}", quote_if_needed(name()), command));
-  char* reply = nullptr;
-  if (virDomainQemuMonitorCommand(domain_.get(), command.c_str(), &reply, 0) < 0) {
-    throw call_error(connection_, "reach the QEMU of " + quote_if_needed(name()));
-  }
-  return Malloced<char>(reply).get();
+Error LibvirtDomain::failure(const std::string& action) const {
+  return call_error(connection_, action + " " + quote_if_needed(name()));
 }
 
 std::optional<std::string> LibvirtDomain::metadata(Definition definition) const {
@@ -195,7 +189,7 @@ std::optional<std::string> LibvirtDomain::metadata(Definition definition) const 
 void LibvirtDomain::set_metadata(Definition definition,
                                  const std::optional<std::string>& xml) const {
   const std::string what = describe(*this, definition);
-  log_debug(fmt::format("libvirt: {} becomes {}", what, xml.value_or("empty")));
+  spdlog::debug("libvirt: {} becomes {}", what, xml.value_or("empty"));
   if (virDomainSetMetadata(domain_.get(), VIR_DOMAIN_METADATA_ELEMENT, xml ? xml->c_str() : nullptr,
                            kMetadataPrefix, kMetadataNamespace, flag(definition)) < 0) {
     throw call_error(connection_, "store " + what);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/uuid.h"
 
 namespace vpmuctl {
@@ -33,7 +34,7 @@ class LibvirtDomain {
   std::optional<uint32_t> id() const;  // At the time of the lookup, if it was running.
   bool persistent() const;
 
-  bool paused() const;  // As libvirt believes: it does not see what xl does.
+  bool paused() const;  // As libvirt believes: it does not see what other toolstacks do.
   bool has_saved_image() const;
   // Whether it still runs as it did at the time of the lookup.
   bool still_runs() const;
@@ -50,12 +51,13 @@ class LibvirtDomain {
   // Another domain, which is paused, and goes with our connection at the latest.
   LibvirtDomain create_beside(const std::string& xml) const;
 
-  // Sends QEMU's monitor one command, and returns the whole reply.
-  std::string ask_monitor(const std::string& command) const;
-
   // vpmu's element only.
   std::optional<std::string> metadata(Definition definition) const;
   void set_metadata(Definition definition, const std::optional<std::string>& xml) const;
+
+  // For the calls of one driver's own library, and the error to throw if one fails.
+  virDomainPtr handle() const { return domain_.get(); }
+  Error failure(const std::string& action) const;
 
  private:
   std::string describe_xml(unsigned flags) const;

@@ -3,7 +3,6 @@
 
 #include <vpmu/ring.h>
 
-#include <limits>
 #include <random>
 
 namespace vpmuctl {
@@ -11,23 +10,6 @@ namespace vpmuctl {
 uint32_t EventSelection::modes() const {
   return (hypervisor ? 1U << VPMU_MODE_HYPERVISOR : 0) | (kernel ? 1U << VPMU_MODE_KERNEL : 0) |
          (user ? 1U << VPMU_MODE_USER : 0);
-}
-
-void check_sampling(const SamplingOptions& options) {
-  if (options.period > kMaxPeriod) {
-    throw Error(Status::kLimit, "a period of {} {} is too large; the most is {}", options.period,
-                options.event.name, kMaxPeriod);
-  }
-  if (options.frequency > kMaxFrequency) {
-    throw Error(Status::kLimit, "a frequency of {} Hz is too high; the most is {}",
-                options.frequency, kMaxFrequency);
-  }
-}
-
-void check_break(const EventSelection& event, uint64_t after) {
-  if (constexpr uint64_t kMost = std::numeric_limits<int64_t>::max(); after > kMost) {
-    throw Error(Status::kLimit, "{} {} are too many; the most is {}", after, event.name, kMost);
-  }
 }
 
 // Not the pid, which a process in another container may have too.

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,13 +11,15 @@
 #include <vector>
 
 #include "host/hypervisor.h"
-#include "profile/sample.h"
+#include "host/sample.h"
 
 namespace vpmuctl {
 
+// Every hypervisor has these limits, and a Profiler is asked for nothing beyond them.
+inline constexpr uint64_t kMaxBreakCount = INT64_MAX;
 inline constexpr uint64_t kMaxPeriod = 0x7fffffff;
 inline constexpr uint64_t kMaxFrequency = 50000;
-inline constexpr unsigned kLeaseSeconds = 60;
+inline constexpr std::chrono::seconds kLongestKeep{3600};
 inline constexpr unsigned kBreakLeaseSeconds = 5;
 
 // An event, and where it counts.
@@ -37,10 +40,6 @@ struct SamplingOptions {
   bool call_chains = false;
   std::optional<RunningDomain> domain{};  // Only while it runs.
 };
-
-// Each throws unless it is within the limits that all hypervisors have.
-void check_sampling(const SamplingOptions& options);
-void check_break(const EventSelection& event, uint64_t after);
 
 // The number by which hypervisors know this process as a breakpoint's owner.
 uint32_t break_owner();
@@ -130,8 +129,16 @@ enum class BreakState { kNone, kArmed, kHit, kDisplaced };
 struct BreakStatus {
   BreakState state = BreakState::kNone;
   uint64_t counted = 0;
-  bool other_pause = false;  // After a hit: the domain would stay paused without it.
 };
+
+struct BreakEnding {
+  BreakStatus status;       // The last.  Only after kHit is the domain paused,
+  std::string paused_by{};  // by libvirt or by the hypervisor,
+  std::string resume{};     // until this command is given its id.
+};
+
+// libvirt's view of the domain, if it runs it, by a new connection.
+using AskLibvirt = std::function<std::optional<LibvirtDomain>()>;
 
 // A hypervisor's host-wide measurements.  A call that fails throws Error and changes nothing.
 class Profiler {
@@ -143,22 +150,20 @@ class Profiler {
 
   // Turns counting on for every domain, and keeps it on for `keep` at least.
   virtual UsageReadings usage(std::chrono::seconds keep) = 0;
+  // For a note under a usage without a domain.
+  virtual std::string why_no_usage() const { return "no domain is running"; }
 
   // The breakpoint is this process's.  It lapses unless break_status() renews its lease.
   virtual void set_break(const RunningDomain& domain, const EventSelection& event,
                          uint64_t after) = 0;
   virtual BreakStatus break_status(const RunningDomain& domain) = 0;
-  // Returns the status before.  `unpause` gives up the pause that a hit holds.
-  virtual BreakStatus clear_break(const RunningDomain& domain, bool unpause) = 0;
-
-  // Whether libvirt learns of a hit's pause by itself.
-  virtual bool pauses_through_libvirt() const = 0;
+  // Removes it.  `hit` is what the last look showed, and `managed` whether libvirt ran the domain
+  // when the breakpoint was set.
+  virtual BreakEnding end_break(const RunningDomain& domain, bool hit, bool managed,
+                                const AskLibvirt& ask_libvirt) = 0;
 
   // For a recording: which build of the hypervisor this is, in at most 63 bytes.
   virtual std::string build() const = 0;
-
-  // The name by which the hypervisor's own toolstack knows a running domain.
-  virtual std::optional<std::string> toolstack_name(uint32_t id, const Uuid& uuid) = 0;
 };
 
 }  // namespace vpmuctl

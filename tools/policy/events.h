@@ -52,7 +52,6 @@ struct EventSupport {
 };
 
 const EventCatalog& arm_events();
-const EventCatalog& qemu_events();
 
 std::string format_event_number(Event event);
 

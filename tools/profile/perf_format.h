@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "base/uuid.h"
-#include "profile/sample.h"
+#include "host/sample.h"
 
 // The layout of a recording, which docs/using/recordings.md explains.
 namespace vpmuctl::perf_format {

@@ -2,12 +2,12 @@
 #include "profile/sampler_claim.h"
 
 #include <fcntl.h>
+#include <spdlog/spdlog.h>
 #include <sys/file.h>
 
 #include <cerrno>
 #include <thread>
 
-#include "base/log.h"
 #include "base/text.h"
 
 namespace vpmuctl {
@@ -78,7 +78,7 @@ SamplerClaim::~SamplerClaim() {
       sampler_.release(token_);
     }
   } catch (const std::exception& error) {
-    log_warning(error.what());
+    spdlog::warn(error.what());
   }
 }
 
@@ -110,7 +110,7 @@ SamplerToken SamplerClaim::dead_owners_token() const {
 void SamplerClaim::store(SamplerToken token, uint32_t starting_pid) const {
   const ClaimFile content{token, starting_pid};
   if (locked_ && pwrite(file_.get(), &content, sizeof content, 0) != sizeof content) {
-    log_warning("cannot store the sampler's token; if killed, we keep the sampler for a minute");
+    spdlog::warn("cannot store the sampler's token; if killed, we keep the sampler for a minute");
   }
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "profile/session.h"
 
+#include <spdlog/spdlog.h>
 #include <vpmu/ring.h>
 
 #include <algorithm>
@@ -10,7 +11,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "profile/sampler_claim.h"
 
 namespace vpmuctl {
@@ -41,11 +41,22 @@ Record load(uint32_t cpu, Words words) {
   return record;
 }
 
+void check_sampling(const SamplingOptions& options) {
+  if (options.period > kMaxPeriod) {
+    throw Error(Status::kLimit, "a period of {} {} is too large; the most is {}", options.period,
+                options.event.name, kMaxPeriod);
+  }
+  if (options.frequency > kMaxFrequency) {
+    throw Error(Status::kLimit, "a frequency of {} Hz is too high; the most is {}",
+                options.frequency, kMaxFrequency);
+  }
+}
+
 // A domain may be gone by the time that its first sample is read.
-Names running_names(const Directory& directory) {
+Names running_names(const Inventory& inventory) {
   Names names;
-  for (const RunningDomain& domain : directory.hypervisor().domains()) {
-    if (const auto name = directory.known_name(domain.id, domain.uuid)) {
+  for (const RunningDomain& domain : inventory.hypervisor().domains()) {
+    if (const auto name = inventory.known_name(domain.id, domain.uuid)) {
       names[{domain.id, domain.uuid}] = *name;
     }
   }
@@ -57,11 +68,11 @@ Names running_names(const Directory& directory) {
 // One sampler's part of the session.
 class SamplingSession::Source {
  public:
-  Source(const Directory& directory, std::unique_ptr<Sampler> sampler,
+  Source(const Inventory& inventory, std::unique_ptr<Sampler> sampler,
          const SamplingOptions& options, const std::string& owner, const std::string& lock_path)
-      : directory_(directory),
+      : inventory_(inventory),
         options_(options),
-        names_(sampler->domain() ? Names() : running_names(directory)),
+        names_(sampler->domain() ? Names() : running_names(inventory)),
         sampler_(std::move(sampler)),
         domain_(sampler_->domain()),
         claim_(*sampler_, options, owner,
@@ -125,8 +136,8 @@ class SamplingSession::Source {
     totals_.taken = std::max(status_.taken, totals_.delivered + reported);
     totals_.lost = totals_.taken - totals_.delivered;
     if (!totals_.lapsed && (totals_.taken != status_.taken || totals_.lost != status_.lost)) {
-      log_warning(fmt::format("the hypervisor took {} samples and lost {}, but {} were read",
-                              status_.taken, status_.lost, totals_.delivered));
+      spdlog::warn("the hypervisor took {} samples and lost {}, but {} were read", status_.taken,
+                   status_.lost, totals_.delivered);
     }
     // No record follows the last losses to carry their count.
     if (totals_.lost > reported) {
@@ -221,7 +232,7 @@ class SamplingSession::Source {
     const Uuid uuid = std::to_array(guest.uuid);
     const auto known = names_.find({guest.id, uuid});
     sink.domain({guest.serial, guest.id, uuid,
-                 known != names_.end() ? known->second : directory_.name(guest.id, uuid)});
+                 known != names_.end() ? known->second : inventory_.name(guest.id, uuid)});
   }
 
   Sample decode(uint32_t cpu, Words words) const {
@@ -249,7 +260,7 @@ class SamplingSession::Source {
     return sample;
   }
 
-  const Directory& directory_;
+  const Inventory& inventory_;
   const SamplingOptions options_;
   const Names names_;
   const std::unique_ptr<Sampler> sampler_;
@@ -270,13 +281,14 @@ class SamplingSession::Source {
   } fullest_;
 };
 
-SamplingSession::SamplingSession(const Directory& directory, const SamplingOptions& options,
+SamplingSession::SamplingSession(const Inventory& inventory, const SamplingOptions& options,
                                  const std::string& owner, const std::string& lock_path) {
-  for (auto& sampler : directory.hypervisor().profiler().samplers(options)) {
+  check_sampling(options);
+  for (auto& sampler : inventory.hypervisor().profiler().samplers(options)) {
     const bool dispensable = sampler->domain() && !options.domain;
     try {
       sources_.push_back(
-          std::make_unique<Source>(directory, std::move(sampler), options, owner, lock_path));
+          std::make_unique<Source>(inventory, std::move(sampler), options, owner, lock_path));
     } catch (const Error& error) {
       if (!dispensable || !error.means_gone()) {
         throw;

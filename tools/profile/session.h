@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "domain/inventory.h"
 #include "host/profiler.h"
-#include "profile/directory.h"
-#include "profile/sample.h"
+#include "host/sample.h"
 
 namespace vpmuctl {
 
@@ -33,7 +33,7 @@ class SamplingSession {
  public:
   // Starts sampling, or throws: Status::kBusy names the owner, who may be a session of this
   // process.  `owner` is our name in that message; kRecordOwner takes from kScrapeOwner.
-  SamplingSession(const Directory& directory, const SamplingOptions& options,
+  SamplingSession(const Inventory& inventory, const SamplingOptions& options,
                   const std::string& owner, const std::string& lock_path);
   ~SamplingSession();
   SamplingSession(const SamplingSession&) = delete;

@@ -33,7 +33,8 @@ std::optional<double> ipc(const UsageTotals& totals) {
 }
 
 Usage UsageReader::read(std::chrono::seconds keep) {
-  const UsageReadings readings = directory_.hypervisor().profiler().usage(keep);
+  const UsageReadings readings =
+      inventory_.hypervisor().profiler().usage(std::min(keep, kLongestKeep));
   Usage usage{readings.now_ns, {}};
   std::map<uint32_t, DomainIdentity> named;
   for (const UsageReading& reading : readings.domains) {
@@ -41,8 +42,8 @@ Usage UsageReader::read(std::chrono::seconds keep) {
     // A domain exists before its toolstack names it, so only a real name is remembered.
     const auto known = known_.find(reading.serial);
     const auto name = known != known_.end() ? known->second.name
-                                            : directory_.known_name(reading.id, reading.uuid);
-    domain.name = name.value_or(Directory::nameless(reading.id));
+                                            : inventory_.known_name(reading.id, reading.uuid);
+    domain.name = name.value_or(Inventory::nameless(reading.id));
     if (name) {
       named[reading.serial] = domain;
     }

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "domain/inventory.h"
 #include "host/profiler.h"
-#include "profile/directory.h"
-#include "profile/sample.h"
+#include "host/sample.h"
 
 namespace vpmuctl {
 
@@ -33,13 +33,13 @@ std::optional<double> ipc(const UsageTotals& totals);
 // Reads every domain's totals.  It needs no assignment, and any number may run at once.
 class UsageReader {
  public:
-  explicit UsageReader(const Directory& directory) : directory_(directory) {}
+  explicit UsageReader(const Inventory& inventory) : inventory_(inventory) {}
 
   // Counting starts with the first call, and goes on for `keep` (an hour at most) after each.
   Usage read(std::chrono::seconds keep);
 
  private:
-  const Directory& directory_;
+  const Inventory& inventory_;
   std::map<uint32_t, DomainIdentity> known_;  // By serial number, as of the last reading.
 };
 

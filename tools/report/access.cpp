@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <gnutls/crypto.h>
+#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 #include <climits>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "report/peer.h"
 
@@ -102,8 +102,8 @@ BearerToken BearerToken::load(const std::string& path) {
                 name);
   }
   if (text.size() < kShortestSafeToken) {
-    log_warning(fmt::format("the token in {} may be guessed: it has under {} characters", name,
-                            kShortestSafeToken));
+    spdlog::warn("the token in {} may be guessed: it has under {} characters", name,
+                 kShortestSafeToken);
   }
   return BearerToken(text);
 }

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
-#include "base/json.h"
 #include "report/profile.h"
 
 namespace vpmuctl {
-
-// The domains, then the `top` functions in which most samples fell.
-std::string format_summary(const Profile& profile, size_t top);
-Json summary_json(const Profile& profile, size_t top);
 
 // A line for each stack: its domain and functions between semicolons, then its events.
 std::string format_folded(const Profile& profile);
@@ -20,5 +17,9 @@ std::string format_pprof(const Profile& profile);
 
 // An SVG image that also zooms and searches, where its script may run.
 std::string format_flame_graph(const Profile& profile);
+
+// The format that a file's name promises, if it promises one: by the name that `report --format`
+// has for it, or else by a name for people, such as "PNG".
+std::optional<std::string_view> format_by_suffix(std::string_view path);
 
 }  // namespace vpmuctl

@@ -3,9 +3,9 @@
 
 #include <microhttpd.h>
 #include <poll.h>
+#include <spdlog/spdlog.h>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 
 namespace vpmuctl {
@@ -15,10 +15,10 @@ HttpResponse answer(const HttpServer::Handler& handler, const HttpRequest& reque
   try {
     return handler(request);
   } catch (const std::bad_alloc&) {
-    log_error("there is not enough memory for a request");
+    spdlog::error("there is not enough memory for a request");
     return {HttpResponse::kFailed, "the server has not enough memory\n"};
   } catch (const std::exception& error) {
-    log_error(error.what());
+    spdlog::error(error.what());
     return {HttpResponse::kFailed, one_line(error.what()) + "\n"};
   }
 }

@@ -1,35 +1,11 @@
 # SPDX-License-Identifier: MIT
 
-vpmuctl_commands += ['report', 'serve']
-
-vpmuctl_sources += files(
-  '../base/memory.cpp',
-  'access.cpp',
-  'demangle.cpp',
-  'elf_symbols.cpp',
-  'flame_graph.cpp',
-  'folded.cpp',
-  'http_server.cpp',
-  'listener.cpp',
-  'metrics.cpp',
-  'peer.cpp',
-  'placement.cpp',
-  'pprof.cpp',
-  'profile.cpp',
-  'recording_reader.cpp',
-  'return_sites.cpp',
-  'service.cpp',
-  'stack_counts.cpp',
-  'suffix.cpp',
-  'summary.cpp',
-  'symbol_file.cpp',
-  'symbol_map.cpp',
-  'symbol_sources.cpp',
-  'symbol_text.cpp',
-  'symbolizer.cpp',
-)
-
-vpmuctl_packages += ['libelf', 'libmicrohttpd', 'prometheus-cpp-core', 'zlib']
+sources = files('access.cpp', 'demangle.cpp', 'elf_symbols.cpp', 'flame_graph.cpp', 'folded.cpp',
+                'http_server.cpp', 'listener.cpp', 'metrics.cpp', 'peer.cpp', 'placement.cpp',
+                'pprof.cpp', 'profile.cpp', 'recording_reader.cpp', 'return_sites.cpp',
+                'service.cpp', 'stack_counts.cpp', 'suffix.cpp', 'summary.cpp', 'symbol_file.cpp',
+                'symbol_map.cpp', 'symbol_text.cpp', 'symbolizer.cpp')
+packages += ['gnutls', 'libelf', 'libmicrohttpd', 'prometheus-cpp-core', 'zlib']
 
 # protozero is only headers, and has no pkg-config file.
 meson.get_compiler('cpp').has_header('protozero/pbf_builder.hpp', required: true)

@@ -51,7 +51,7 @@ std::map<Labels, const DomainUsage*> by_labels(const Usage& usage) {
   return domains;
 }
 
-void add(MetricFamily& family, const Labels& labels, double value) {
+void add_metric(MetricFamily& family, const Labels& labels, double value) {
   ClientMetric& metric = family.metric.emplace_back();
   metric.label = labels;
   (family.type == MetricType::Gauge ? metric.gauge.value : metric.counter.value) = value;
@@ -61,7 +61,7 @@ MetricFamily counter_family(const char* name, const char* help, const char* labe
                             std::initializer_list<std::pair<const char*, uint64_t>> values) {
   MetricFamily family{name, help, MetricType::Counter, {}};
   for (const auto& [text, value] : values) {
-    add(family, {{label, text}}, static_cast<double>(value));
+    add_metric(family, {{label, text}}, static_cast<double>(value));
   }
   return family;
 }
@@ -74,13 +74,13 @@ std::string format_metrics(const Usage& usage, const ProfileCounts& profiles) {
   for (const DomainCounter& counter : kDomainCounters) {
     families.push_back({counter.name, counter.help, MetricType::Counter, {}});
     for (const auto& [labels, each] : domains) {
-      add(families.back(), labels,
-          static_cast<double>(each->totals.*counter.total) / counter.per_unit);
+      add_metric(families.back(), labels,
+                 static_cast<double>(each->totals.*counter.total) / counter.per_unit);
     }
   }
   families.push_back({"vpmu_domain_id", "The domain's id.", MetricType::Gauge, {}});
   for (const auto& [labels, each] : domains) {
-    add(families.back(), labels, each->domain.id);
+    add_metric(families.back(), labels, each->domain.id);
   }
   families.push_back(counter_family("vpmu_profiles_total",
                                     "Requests for a profile, by how they ended.", "result",

@@ -5,7 +5,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "profile/sample.h"
+#include "host/sample.h"
 #include "report/symbol_file.h"
 
 // A sample does not say what the guest had loaded, or where.  Its return addresses tell: each

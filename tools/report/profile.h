@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "profile/sample.h"
+#include "host/sample.h"
 #include "report/stack_counts.h"
-#include "report/symbol_sources.h"
+#include "report/symbol_source.h"
 #include "report/weight.h"
 
 namespace vpmuctl {

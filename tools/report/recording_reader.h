@@ -4,8 +4,8 @@
 #include <iosfwd>
 #include <string>
 
+#include "host/sample.h"
 #include "profile/perf_format.h"
-#include "profile/sample.h"
 
 namespace vpmuctl {
 

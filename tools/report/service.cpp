@@ -130,7 +130,7 @@ HttpResponse Service::take_profile(const HttpRequest& request, std::chrono::seco
 std::optional<SamplingTotals> Service::sample(const HttpRequest& request, std::chrono::seconds time,
                                               StackCounts& counts) {
   std::unique_lock lock(host_);
-  SamplingSession session(directory_, settings_.sampling, kScrapeOwner, settings_.lock_path);
+  SamplingSession session(inventory_, settings_.sampling, kScrapeOwner, settings_.lock_path);
   const auto end = Clock::now() + time;
   for (auto now = Clock::now(); now < end; now = Clock::now()) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - now);

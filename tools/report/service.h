@@ -13,7 +13,7 @@
 #include "report/http_server.h"
 #include "report/metrics.h"
 #include "report/stack_counts.h"
-#include "report/symbol_sources.h"
+#include "report/symbol_source.h"
 
 namespace vpmuctl {
 
@@ -31,8 +31,8 @@ class Service {
   // Call keep_counting() this often, and the totals have no gaps however rare the scrapes are.
   static constexpr std::chrono::seconds kRenewal{15};
 
-  Service(const Directory& directory, Settings settings)
-      : directory_(directory), settings_(std::move(settings)), usage_(directory) {}
+  Service(const Inventory& inventory, Settings settings)
+      : inventory_(inventory), settings_(std::move(settings)), usage_(inventory) {}
 
   void keep_counting();
   HttpResponse answer(const HttpRequest& request);
@@ -47,7 +47,7 @@ class Service {
   HttpResponse denied(const std::string& why);
   HttpResponse unavailable(uint64_t ProfileCounts::*result, const std::string& why);
 
-  const Directory& directory_;
+  const Inventory& inventory_;
   const Settings settings_;
   std::timed_mutex profiling_;  // Held for a whole profile.  Taken before host_.
   std::mutex host_;             // For each use of the hypervisor, of libvirt and of what follows.

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "profile/sample.h"
+#include "host/sample.h"
 #include "report/weight.h"
 
 namespace vpmuctl {

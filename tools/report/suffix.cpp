@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "report/suffix.h"
-
 #include "base/text.h"
+#include "report/formats.h"
 
 namespace vpmuctl {
 namespace {

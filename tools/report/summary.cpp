@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "report/summary.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,7 +8,6 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "report/formats.h"
 #include "report/printable.h"
 
 namespace vpmuctl {
@@ -60,10 +61,10 @@ std::vector<const Profile::Domain*> busiest_first(const Profile& profile) {
 bool is_idle(const Profile::Domain& domain) { return domain.identity.serial == kIdleSerial; }
 
 Json weight_json(const Weight& weight, const Profile& profile) {
-  return Json::object({{"percent", weight.percent_of(profile.total)},
-                       {"samples", weight.samples},
-                       {"timer_samples", weight.timer},
-                       {"events", weight.events}});
+  return {{"percent", weight.percent_of(profile.total)},
+          {"samples", weight.samples},
+          {"timer_samples", weight.timer},
+          {"events", weight.events}};
 }
 
 }  // namespace
@@ -96,35 +97,34 @@ std::string format_summary(const Profile& profile, size_t top) {
 }
 
 Json summary_json(const Profile& profile, size_t top) {
-  Json::Array domains;
+  Json::array_t domains;
   for (const Profile::Domain* domain : busiest_first(profile)) {
     const DomainIdentity& identity = domain->identity;
-    domains.push_back(
-        Json::object({{"domain", domain->label},
-                      {"name", identity.name},
-                      {"id", is_idle(*domain) ? Json() : Json(identity.id)},
-                      {"uuid", is_idle(*domain) ? Json() : Json(format_uuid(identity.uuid))}})
-            .with(weight_json(domain->weight, profile)));
+    domains.push_back({{"domain", domain->label},
+                       {"name", identity.name},
+                       {"id", is_idle(*domain) ? Json() : Json(identity.id)},
+                       {"uuid", is_idle(*domain) ? Json() : Json(format_uuid(identity.uuid))}});
+    domains.back().update(weight_json(domain->weight, profile));
   }
-  Json::Array symbols;
+  Json::array_t symbols;
   for (const Row& row : rows_of(profile, top)) {
-    symbols.push_back(Json::object({{"domain", row.domain->label},
-                                    {"mode", std::string(mode_name(row.frame->mode))},
-                                    {"symbol", row.frame->name},
-                                    {"known", !row.frame->address},
-                                    {"self", weight_json(row.self, profile)},
-                                    {"total", weight_json(row.total, profile)}}));
+    symbols.push_back({{"domain", row.domain->label},
+                       {"mode", mode_name(row.frame->mode)},
+                       {"symbol", row.frame->name},
+                       {"known", !row.frame->address},
+                       {"self", weight_json(row.self, profile)},
+                       {"total", weight_json(row.total, profile)}});
   }
   const Provenance& provenance = profile.provenance;
-  return Json::object({{"event", provenance.event},
-                       {"duration_ns", provenance.duration_ns},
-                       {"samples", profile.total.samples},
-                       {"timer_samples", profile.total.timer},
-                       {"lost_samples", provenance.lost},
-                       {"spurious_interrupts", provenance.spurious},
-                       {"events", profile.total.events},
-                       {"domains", domains},
-                       {"symbols", symbols}});
+  return {{"event", provenance.event},
+          {"duration_ns", provenance.duration_ns},
+          {"samples", profile.total.samples},
+          {"timer_samples", profile.total.timer},
+          {"lost_samples", provenance.lost},
+          {"spurious_interrupts", provenance.spurious},
+          {"events", profile.total.events},
+          {"domains", domains},
+          {"symbols", symbols}};
 }
 
 }  // namespace vpmuctl

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "report/stack_counts.h"
-#include "report/symbol_sources.h"
+#include "report/symbol_source.h"
 
 namespace vpmuctl {
 
@@ -24,7 +24,7 @@ class Symbolizer {
   std::vector<std::string> notes() const;
 
  private:
-  // Xen has one, each life of a domain has one for its kernel, and so has each of its processes.
+  // The hypervisor has one, and each life of a domain has one for its kernel and one per process.
   using Space = std::tuple<Mode, uint32_t, uint32_t>;
 
   struct Placed {

@@ -19,16 +19,18 @@ report = [
   static_library('outputs', 'outputs.cpp',
     include_directories: includes,
     dependencies: [fuzzer, libraries]),
-  static_library('report', sources,
-    cpp_args: product_args,
-    include_directories: includes,
-    override_options: together,
-    dependencies: libraries),
   # Nearly all of this one is its library's, which is not ours to fuzz and is slow to instrument.
   static_library('json', '../../../tools/base/json.cpp',
     include_directories: includes,
     dependencies: libraries),
 ]
+foreach group : run_command(group_sources, sources, check: true).stdout().strip().split('\n')
+  report += static_library('report-@0@'.format(report.length()), group.split('\t'),
+    cpp_args: product_args,
+    include_directories: includes,
+    override_options: together,
+    dependencies: libraries)
+endforeach
 foreach name : ['recording', 'symbols']
   executable('fuzz-' + name, name + '.cpp',
     include_directories: includes,

@@ -10,6 +10,7 @@
 
 #include "input.h"
 #include "report/formats.h"
+#include "report/summary.h"
 
 namespace fuzz {
 namespace {
@@ -84,8 +85,8 @@ void check_flame_graph(const Profile& profile) {
 void check_outputs(const Profile& profile) {
   require(is_text(format_summary(profile, SIZE_MAX)), "the table is safe for a terminal");
   require(std::ranges::all_of(profile.notes, is_text), "the notes are safe for a terminal");
-  const auto json = Json::parse(summary_json(profile, SIZE_MAX).dump(/*compact=*/true));
-  require(json && (*json)["samples"].as_number() == profile.total.samples, "the JSON reads back");
+  Json json = parse_json(format_json(summary_json(profile, SIZE_MAX), /*compact=*/true));
+  require(json["samples"] == profile.total.samples, "the JSON reads back");
   check_folded(profile);
   check_pprof(profile);
   check_flame_graph(profile);

@@ -27,9 +27,11 @@ static_library('c-headers', 'headers.c',
   c_args: ['-std=c99', '-pedantic', '-ffreestanding'],
   dependencies: xen_abi_dep)
 
+# Not Arm's accessors, which need an Arm compiler.  Xen and examples/el2-host include them alone.
+each_header = 'find "$0" -name "*.h" ! -name arm-accessors.h -exec "$@" {} +'
 foreach language, standard : {'c': 'c99', 'cpp': 'c++20'}
   test('each public header stands alone in ' + standard, find_program('sh'),
-    args: ['-c', '"$@" "$0"/*.h', meson.project_source_root() / 'vpmu/include/vpmu',
+    args: ['-c', each_header, meson.project_source_root() / 'vpmu/include/vpmu',
            meson.get_compiler(language).cmd_array(), '-x', language == 'c' ? 'c' : 'c++',
            '-std=' + standard, '-pedantic', '-Werror', '-fsyntax-only'])
 endforeach

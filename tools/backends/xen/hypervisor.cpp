@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: MIT
+#include <cerrno>
+#include <map>
+
+#include "backends/xen/xen.h"
+
+namespace vpmuctl {
+namespace {
+
+static_assert(kCycleCounter == XEN_VPMU_CYCLE_COUNTER);
+
+constexpr HostBootSettings kDom0 = {"Xen's boot option dom0_vpmu=N",
+                                    "Xen's boot option dom0_vpmu=N[,direct]", NamedSet::kAll};
+constexpr HostBootSettings kDom0less = {"the property vpmu-counters of its device-tree node",
+                                        "the property vpmu-direct of its device-tree node",
+                                        NamedSet::kCore};
+
+const HostBootSettings* host_boot(const xen_vpmu_domain_ref& ref) {
+  return ref.domid == 0 ? &kDom0 : std::to_array(ref.uuid) == kNilUuid ? &kDom0less : nullptr;
+}
+
+RunningDomain domain_of(const xen_vpmu_domain& abi, const xen_vpmu_filter& filter) {
+  const PmuState state = abi.state == XEN_VPMU_STATE_NONE       ? PmuState::kNone
+                         : abi.state == XEN_VPMU_STATE_RELEASED ? PmuState::kReleased
+                                                                : PmuState::kActive;
+  RunningDomain domain{abi.ref.domid, std::to_array(abi.ref.uuid), abi.nr_vcpus, state,
+                       from_abi(abi.policy, abi.mode, filter)};
+  domain.host_boot = host_boot(abi.ref);
+  domain.asks_for_pmu = (abi.flags & XEN_VPMU_DOMAIN_ASKS) != 0;
+  domain.hidden_at_boot = events_of(std::span(abi.hidden_at_boot).first(2));
+  domain.hidden_at_boot.merge(events_of(std::span(abi.hidden_at_boot).last(2), 0x4000));
+  return domain;
+}
+
+CounterStats counter_of(CounterId counter, const xen_vpmu_counter_stats& abi) {
+  return {.counter = counter,
+          .event = static_cast<Event>(abi.event),
+          .enabled = (abi.flags & XEN_VPMU_COUNTER_ENABLED) != 0,
+          .denied = (abi.flags & XEN_VPMU_COUNTER_DENIED) != 0,
+          .estimated = (abi.flags & XEN_VPMU_COUNTER_ESTIMATED) != 0,
+          .active_ns = abi.active_ns,
+          .measured_ns = abi.measured_ns};
+}
+
+// As in struct xen_vpmu_info.
+std::string pmu_version(unsigned field) {
+  static const std::map<unsigned, const char*> kNames = {
+      {2, "PMUv2"},   {1, "PMUv3"},   {4, "PMUv3p1"}, {5, "PMUv3p4"},
+      {6, "PMUv3p5"}, {7, "PMUv3p7"}, {8, "PMUv3p8"}, {9, "PMUv3p9"}};
+  const auto name = kNames.find(field);
+  return name != kNames.end() ? name->second : fmt::format("PMUVer {}", field);
+}
+
+std::optional<std::string> direct_obstacle(const xen_vpmu_info& info) {
+  constexpr unsigned kPmuV3p5 = 6;
+  constexpr unsigned kPmuV3p8 = 8;
+  if ((info.features & XEN_VPMU_FEATURE_DIRECT) != 0) {
+    return std::nullopt;
+  }
+  if ((info.left_out & XEN_VPMU_OPTION_DIRECT) != 0) {
+    return "this Xen was built without CONFIG_VPMU_DIRECT";
+  }
+  if (info.host_version < kPmuV3p5 || info.host_version > kPmuV3p8) {
+    return fmt::format("it needs FEAT_FGT and a PMU from {} to {}, and this host has {}",
+                       pmu_version(kPmuV3p5), pmu_version(kPmuV3p8),
+                       pmu_version(info.host_version));
+  }
+  return "this CPU lacks fine-grained traps (FEAT_FGT)";
+}
+
+std::optional<std::string> counter_obstacle(const xen_vpmu_info& info) {
+  if ((info.left_out & XEN_VPMU_OPTION_EXTRA_COUNTERS) != 0) {
+    return "this Xen was built without CONFIG_VPMU_EXTRA_COUNTERS";
+  }
+  if ((info.features & XEN_VPMU_FEATURE_IGNORES_ABSENT) != 0) {
+    return "this CPU ignores accesses to counters that it lacks, so more would read 0";
+  }
+  return std::nullopt;
+}
+
+// Each PMCEID register has 32 events from 0 in its low half, and 32 from 0x4000 in its high half.
+void decode_pmceid(const xen_vpmu_info& info, EventSupport& events) {
+  for (unsigned reg = 0; reg < std::size(info.pmceid); ++reg) {
+    for (unsigned bit = 0; bit < 64; ++bit) {
+      const Event event = (bit < 32 ? 0 : 0x4000) + 32 * reg + bit % 32;
+      events.declarable.insert(event);
+      if ((info.pmceid[reg] >> bit & 1) != 0) {
+        events.implemented.insert(event);
+      }
+    }
+  }
+}
+
+class Xen final : public Hypervisor {
+ public:
+  explicit Xen(const XenAccess& access)
+      : xen_(access), table_(access.call), profiler_(make_xen_profiler(access)) {}
+
+  Capabilities capabilities() const override { return {.modes = true, .other_toolstacks = true}; }
+  const EventCatalog& catalog() const override { return arm_events(); }
+  Profiler& profiler() override { return *profiler_; }
+
+  Libvirt libvirt(const std::string& uri) override {
+    return {uri.empty() ? "xen:///system" : uri, "Xen"};
+  }
+
+  Pmu pmu() override {
+    xen_vpmu_op op = make_op(XEN_VPMU_get_info);
+    call(op);
+    const xen_vpmu_info& info = op.u.info;
+    Pmu host;
+    host.hypervisor = "Xen";
+    host.abi_version = XEN_VPMU_VERSION;
+    host.architecture = "arm";
+    host.hardware_version = pmu_version(info.host_version);
+    host.guest_version = pmu_version(info.guest_version);
+    host.cpu_id = info.midr;
+    host.cpus = info.nr_cpus;
+    host.counters = info.counters;
+    host.counter_obstacle = counter_obstacle(info);
+    host.max_counters = host.counter_obstacle ? info.counters : XEN_VPMU_MAX_COUNTERS;
+    host.default_irq_rate = info.default_irq_rate;
+    host.max_irq_rate = XEN_VPMU_MAX_IRQ_RATE;
+    host.events.last = info.max_event;
+    host.direct_obstacle = direct_obstacle(info);
+    decode_pmceid(info, host.events);
+    return host;
+  }
+
+  const NamedSets& sets() override {
+    if (!sets_) {
+      sets_ = {open_events({.set = NamedSet::kBasic}), open_events({.set = NamedSet::kCore}),
+               open_events({.filter = Filter::kAllow}), pmu().events.last};
+    }
+    return *sets_;
+  }
+
+  std::vector<RunningDomain> domains() override {
+    std::vector<RunningDomain> domains;
+    for (;;) {
+      xen_vpmu_op op = make_op(XEN_VPMU_next_domain);
+      op.u.domain.ref.domid = domains.empty() ? 0 : domains.back().id + 1;
+      if (!call(op, ESRCH)) {
+        return domains;
+      }
+      const xen_vpmu_domain& abi = op.u.domain;
+      domains.push_back({.id = abi.ref.domid,
+                         .uuid = std::to_array(abi.ref.uuid),
+                         .policy = {.direct = abi.mode == XEN_VPMU_MODE_DIRECT},
+                         .host_boot = host_boot(abi.ref)});
+    }
+  }
+
+  RunningDomain examine(const RunningDomain& domain) override {
+    xen_vpmu_filter_op whole = with_filter(make_op(XEN_VPMU_next_domain));
+    whole.op.u.domain.ref.domid = domain.id;
+    call(whole.op);
+    RunningDomain found = domain_of(whole.op.u.domain, whole.filter);
+    if (found.id != domain.id || found.uuid != domain.uuid) {
+      throw domain_has_gone();
+    }
+    found.direct_declined = declined_direct(found);
+    return found;
+  }
+
+  std::optional<std::string> toolstack_name(uint32_t id, const Uuid& uuid) override {
+    const std::string home = fmt::format("/local/domain/{}", id);
+    const std::optional<std::string> name = xen_.read(home + "/name");
+    // Read second, so that it shows if the id has passed to another domain before or meanwhile.
+    const bool same = id == 0 || xen_.read(home + "/vm") == "/vm/" + format_uuid(uuid);
+    return same ? name : std::nullopt;
+  }
+
+  std::vector<Uuid> assigned_uuids() override { return table_.uuids(); }
+
+  Stores stores(const Domain& domain) override {
+    // libvirt calls dom0 persistent, but has no definition of it and drops what is stored there.
+    if (domain.made_at_host_boot()) {
+      return {};
+    }
+    if (!domain.managed) {
+      const bool asks = domain.running && domain.running->asks_for_pmu;
+      const auto unassigned =
+          asks ? std::optional(Policy{.counters = pmu().counters}) : std::nullopt;
+      return {.config = table_.store(domain.uuid, unassigned)};
+    }
+    Stores stores;
+    if (domain.running) {
+      stores.live = metadata_store(*domain.managed, Definition::kLive, catalog());
+    } else {
+      stores.leftover = table_.store(domain.uuid, std::nullopt);  // It would still serve xl.
+    }
+    // libvirt's driver reboots a domain from its persistent definition, if it has one.
+    if (domain.managed->persistent()) {
+      stores.config = metadata_store(*domain.managed, Definition::kConfig, catalog());
+    } else {
+      stores.reboot = metadata_store(*domain.managed, Definition::kReboot, catalog());
+    }
+    return stores;
+  }
+
+  void review(const Domain& domain, const Change& change, Outcome& outcome) override {
+    if (!outcome.scope.config) {
+      return;
+    }
+    if (change.edit && !domain.managed) {
+      outcome.notes.push_back(fmt::format(
+          "this is not a libvirt domain; the assignment is for the UUID {}, and lasts until the "
+          "host restarts",
+          format_uuid(domain.uuid)));
+    } else if (!change.edit && domain.running && domain.running->asks_for_pmu) {
+      outcome.notes.push_back(fmt::format(
+          "this lasts until the host restarts; take vpmu=1 out of the configuration of {}",
+          domain.label()));
+    }
+  }
+
+  void set_policy(const RunningDomain& domain, const Policy& policy) override {
+    xen_vpmu_filter_op whole = with_filter(make_op(XEN_VPMU_set_domain));
+    whole.op.u.domain.ref = to_abi(domain);
+    to_abi(policy, whole.op.u.domain.policy, whole.filter);
+    call(whole.op);
+  }
+
+  void release(const RunningDomain& domain) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_release_domain);
+    op.u.domain.ref = to_abi(domain);
+    call(op);
+  }
+
+  VcpuStats stats(const RunningDomain& domain, uint32_t vcpu) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_get_vcpu_stats);
+    xen_vpmu_vcpu_stats& abi = op.u.stats;
+    abi.ref = to_abi(domain);
+    abi.vcpu = vcpu;
+    call(op);
+    VcpuStats stats{abi.stopped != 0, abi.peak_physical,      abi.traps,
+                    abi.interrupts,   abi.delayed_interrupts, {}};
+    for (CounterId id = 0; id < XEN_VPMU_NR_COUNTERS; ++id) {
+      if (id < domain.policy.counters || id == kCycleCounter) {
+        stats.counters.push_back(counter_of(id, abi.counter[id]));
+      }
+    }
+    return stats;
+  }
+
+  CounterValues control(const RunningDomain& domain, uint32_t vcpu,
+                        const CounterActions& actions) override {
+    xen_vpmu_op op = make_op(XEN_VPMU_counters);
+    xen_vpmu_counters& abi = op.u.counters;
+    abi.ref = to_abi(domain);
+    abi.vcpu = vcpu;
+    abi.actions = (actions.stop ? XEN_VPMU_COUNTERS_STOP : 0) |
+                  (actions.clear ? XEN_VPMU_COUNTERS_CLEAR : 0) |
+                  (actions.write.empty() ? 0 : XEN_VPMU_COUNTERS_WRITE) |
+                  (actions.read ? XEN_VPMU_COUNTERS_READ : 0) |
+                  (actions.start ? XEN_VPMU_COUNTERS_START : 0);
+    for (const auto& [id, value] : actions.write) {
+      abi.mask |= 1U << id;
+      abi.value[id] = value;
+    }
+    call(op);
+    CounterValues values;
+    for (CounterId id = 0; actions.read && id < XEN_VPMU_NR_COUNTERS; ++id) {
+      if ((abi.mask >> id & 1) != 0) {
+        values[id] = abi.value[id];
+      }
+    }
+    return values;
+  }
+
+ private:
+  EventSet open_events(const Policy& policy) {
+    xen_vpmu_filter_op whole = with_filter(make_op(XEN_VPMU_resolve_filter));
+    xen_vpmu_policy unused{};
+    to_abi(policy, unused, whole.filter);
+    call(whole.op);
+    return events_of(whole.filter.listed);
+  }
+
+  // Xen does not tell a guest's width.  The entry that the domain was created from does, since the
+  // hook leaves it in the table for as long as the domain runs.
+  bool declined_direct(const RunningDomain& domain) {
+    if (!domain.has_pmu() || domain.policy.direct || domain.uuid == kNilUuid) {
+      return false;
+    }
+    const auto entry = table_.get(domain.uuid);
+    return entry && entry->direct && entry->counters == domain.policy.counters;
+  }
+
+  // Returns false for the one error that is an answer rather than a failure.
+  bool call(xen_vpmu_op& op, int absent = 0) { return call_xen(xen_.call, op, {absent}) == 0; }
+
+  XenAccess xen_;
+  AssignmentTable table_;
+  std::unique_ptr<Profiler> profiler_;
+  std::optional<NamedSets> sets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Hypervisor> make_xen(const XenAccess& access) {
+  return std::make_unique<Xen>(access);
+}
+
+}  // namespace vpmuctl

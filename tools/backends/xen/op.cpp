@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+#include "backends/xen/op.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.h"
+
+namespace vpmuctl {
+namespace {
+
+// The library's sets, in the order of NamedSet.
+constexpr std::array<uint32_t, 3> kAbiSets = {XEN_VPMU_EVENTS_BASIC, XEN_VPMU_EVENTS_CORE,
+                                              XEN_VPMU_EVENTS_ALL};
+
+bool needs_absent_profiler(const XenCall& call, uint32_t cmd) {
+  xen_vpmu_op op = make_op(XEN_VPMU_get_info);
+  return cmd >= XEN_VPMU_sampler_start && cmd <= XEN_VPMU_break_clear && call(op) == 0 &&
+         (op.u.info.left_out & XEN_VPMU_OPTION_PROFILER) != 0;
+}
+
+Error explain(const XenCall& call, int error, const xen_vpmu_op& op) {
+  switch (error) {
+    case ENOSYS:
+      return {Status::kNoVpmu, "this Xen has no vpmu; boot one built with CONFIG_VPMU"};
+    case ENODEV:
+      return {Status::kNoVpmu, "Xen found no usable PMU on this host; see 'xl dmesg'"};
+    case EPERM:
+      return {Status::kPermission,
+              "no permission: Xen takes vpmu calls from the control domain only, and if its XSM "
+              "policy allows them"};
+    case EACCES:
+      return {Status::kAbiVersion, "Xen's vpmu ABI is version {}, and this vpmuctl's is version {}",
+              op.version, XEN_VPMU_VERSION};
+    case EOPNOTSUPP:
+      // Every vpmu has this command.  On x86 the hypercall is Xen's own, and refuses all of ours.
+      if (op.cmd == XEN_VPMU_get_info) {
+        return {Status::kNoVpmu, "this Xen has no vpmu, which is for Arm only"};
+      }
+      if (needs_absent_profiler(call, op.cmd)) {
+        return {Status::kNoVpmu, "this Xen was built without CONFIG_VPMU_PROFILER"};
+      }
+      return {Status::kAbiVersion,
+              "the running Xen's vpmu is older than this vpmuctl, and lacks command {:#x}; "
+              "upgrade Xen and restart the host",
+              op.cmd};
+    case ENOSPC:
+      return {Status::kLimit, "Xen's table is full at {} assignments", XEN_VPMU_MAX_ASSIGNMENTS};
+    case ESRCH:
+      return domain_has_gone();
+    default:
+      return {Status::kFailed, "Xen refused vpmu command {}: {}", op.cmd & ~XEN_VPMU_WITH_FILTER,
+              std::strerror(error)};
+  }
+}
+
+}  // namespace
+
+Error domain_has_gone() {
+  return {Status::kDomainState, "the domain stopped or rebooted meanwhile; try again"};
+}
+
+xen_vpmu_op make_op(uint32_t cmd) {
+  xen_vpmu_op op;
+  std::memset(&op, 0, sizeof op);  // An initializer would cover the union's first member only.
+  op.version = XEN_VPMU_VERSION;
+  op.cmd = cmd;
+  return op;
+}
+
+xen_vpmu_domain_ref to_abi(const RunningDomain& domain) {
+  xen_vpmu_domain_ref ref{};
+  std::copy(domain.uuid.begin(), domain.uuid.end(), ref.uuid);
+  ref.domid = domain.id;
+  return ref;
+}
+
+xen_vpmu_filter_op with_filter(xen_vpmu_op op) {
+  op.cmd |= XEN_VPMU_WITH_FILTER;
+  return {op, {}};
+}
+
+EventSet events_of(std::span<const uint32_t> words, unsigned first) {
+  EventSet events;
+  for (const uint32_t word : words) {
+    for (uint32_t bits = word; bits != 0; bits &= bits - 1) {
+      events.insert(events.end(), first + std::countr_zero(bits));
+    }
+    first += 32;
+  }
+  return events;
+}
+
+void to_abi(const Policy& policy, xen_vpmu_policy& abi, xen_vpmu_filter& filter) {
+  abi.counters = policy.counters;
+  abi.physical = policy.share();
+  abi.max_irq_rate = policy.max_irq_rate.value_or(0);
+  filter.kind = policy.filter == Filter::kAllow ? XEN_VPMU_FILTER_ALLOW : XEN_VPMU_FILTER_DENY;
+  filter.set = kAbiSets.at(static_cast<size_t>(policy.set));
+  for (const Event event : policy.events) {
+    filter.listed[event / 32] |= 1U << event % 32;
+  }
+}
+
+Policy from_abi(const xen_vpmu_policy& abi, uint32_t mode, const xen_vpmu_filter& filter) {
+  Policy policy;
+  policy.direct = mode == XEN_VPMU_MODE_DIRECT;
+  policy.counters = abi.counters;
+  if (abi.physical != abi.counters) {
+    policy.physical = abi.physical;
+  }
+  if (filter.kind == XEN_VPMU_FILTER_ALLOW) {
+    policy.filter = Filter::kAllow;
+  } else {
+    policy.set = static_cast<NamedSet>(std::ranges::find(kAbiSets, filter.set) - kAbiSets.begin());
+  }
+  policy.events = events_of(filter.listed);
+  if (abi.max_irq_rate != 0) {
+    policy.max_irq_rate = abi.max_irq_rate;
+  }
+  return policy;
+}
+
+int call_xen(const XenCall& call, xen_vpmu_op& op, std::initializer_list<int> answers) {
+  const int error = call(op);
+  spdlog::debug("Xen: vpmu command {}: {}", op.cmd & ~XEN_VPMU_WITH_FILTER, std::strerror(error));
+  if (error != 0 && std::find(answers.begin(), answers.end(), error) == answers.end()) {
+    throw explain(call, error, op);
+  }
+  return error;
+}
+
+}  // namespace vpmuctl

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "report/symbol_source.h"
+
+namespace vpmuctl {
+
+// All that one kind of host adds to the program.  backends/NAME defines NAME_backend().
+struct Backend {
+  // Null unless the libvirt URI, which may be empty, means such a host.  It must not call the
+  // hypervisor or libvirt yet, since some commands need neither.
+  std::function<std::unique_ptr<Hypervisor>(const std::string& uri)> open;
+
+  // Runs `info`, if the hypervisor has no one PMU to describe.
+  decltype(Command::run) info{};
+
+  // These serve whichever host is chosen, since a recording may come from another.
+  std::vector<Command> commands{};
+  std::vector<Parameter> symbol_options{};  // For the symbols of the hypervisor's own code.
+  std::function<std::optional<SymbolSource>(const Arguments&)> load_symbols{};
+};
+
+// The common commands, with what the back ends add to them.
+std::vector<Command> with_backends(std::vector<Command> commands,
+                                   const std::vector<Backend>& backends);
+
+}  // namespace vpmuctl

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+sources = files('inventory.cpp', 'plan.cpp', 'transaction.cpp')
