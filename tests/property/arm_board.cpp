@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "../unit/fake_pmu.h"
+#include "../unit/registers.h"
 #include "../unit/support.h"
 #include "arm_guest.h"
 #include "arm_skid.h"
@@ -41,6 +42,10 @@ fake::Part random_part(Random& random) {
   part.counters = random.pick({2U, 4U, 6U, 6U, 6U, 31U});
   part.has_el3 = random.one_in(2);
   part.has_aarch32 = part.version == fake::kV2 || !random.one_in(4);
+  // The fake's PMCR.DP follows EL3 alone, which a probe of a part does not expect from PMUv3p1 on.
+  if (part.counters >= 4 && (part.has_el3 || part.version < fake::kV3p1) && random.one_in(3)) {
+    part.foreign = random.pick({2U, fake::kCycleBit, fake::kCycleBit | 1});
+  }
   return part;
 }
 
@@ -59,15 +64,15 @@ class ArmBoard final : public Board {
   explicit ArmBoard(Random& random)
       : random_(random),
         part_(random_part(random)),
-        offers_direct_(part_.version == fake::kV3p5 && random.one_in(2)),
+        offers_direct_(part_.version == fake::kV3p5 && part_.foreign == 0 && random.one_in(2)),
         guest_(random, core_of(part_), !offers_direct_),
         core_{kClockHz, part_.midr, part_.version, part_.has_el3} {
-    note("an Arm PMU of version {} with {} counters; EL3 {}, AArch32 {}",
-         {part_.version, part_.counters, part_.has_el3, part_.has_aarch32});
+    note("an Arm PMU of version {} with {} counters; EL3 {}, AArch32 {}; foreign counters {}",
+         {part_.version, part_.counters, part_.has_el3, part_.has_aarch32, part_.foreign});
     fake::Pmu first(part_);
     fake::Pmu::current = &first;
     fake::Pmu::now = 1;
-    require(vpmu_arm_probe(&core_, &host_) == VPMU_OK, "the PMU was refused");
+    require(first.probe(core_, host_) == VPMU_OK, "the PMU was refused");
   }
 
   vpmu_cpu* enter(unsigned cpu) override {
@@ -111,7 +116,7 @@ class ArmBoard final : public Board {
     skid.account(call, vcpu, entered_);
   }
 
-  unsigned slots_left(unsigned held) const override { return part_.counters - held; }
+  unsigned slots_left(unsigned held) const override { return usable() - held; }
   unsigned cycles() const override { return fake::kCycles; }
   unsigned instructions() const override { return fake::kInstructions; }
 
@@ -126,10 +131,10 @@ class ArmBoard final : public Board {
   // The kind is the number of counters.
   unsigned random_kind() override {
     return random_.one_in(8) ? random_.below(32)
-                             : random_.pick({part_.counters, 2U, random_.below(part_.counters)});
+                             : random_.pick({usable(), 2U, random_.below(usable())});
   }
   unsigned counters(unsigned kind) const override { return kind; }
-  unsigned most_physical(unsigned kind) const override { return std::min(kind, part_.counters); }
+  unsigned most_physical(unsigned kind) const override { return std::min(kind, usable()); }
   uint16_t random_filter_event() override { return guest_.selectable_event(); }
 
   void create(Twins& vcpu, const vpmu_policy& policy) override {
@@ -195,6 +200,8 @@ class ArmBoard final : public Board {
   }
 
  private:
+  unsigned usable() const { return host_.counters; }
+
   struct Cpu {
     explicit Cpu(const fake::Part& part) : pmu(part) {}
 

@@ -40,6 +40,11 @@ Counts counts_of(const Arm& pmu) {
   return counts;
 }
 
+// The slots that a guest's cycle counter may be on.
+uint32_t cycle_slots(const fake::Pmu& pmu) {
+  return (pmu.part().foreign & fake::kCycleBit) != 0 ? ~fake::kCycleBit : fake::kCycleBit;
+}
+
 // Puts an object's bytes back when it goes out of scope.
 class Undo {
  public:
@@ -85,8 +90,8 @@ void Skid::step() {
   event_.level = random_.pick({Level::kUser, Level::kKernel});
   uint32_t slots = pmu.listening(
       event_.level == Level::kUser ? fake::Level::kUser : fake::Level::kKernel, event_.number);
-  if (guest_.may_divide()) {  // The divider would hide where they went.
-    slots &= ~fake::kCycleBit;
+  if (guest_.may_divide() && event_.number == fake::kCycles) {  // The divider would hide them.
+    slots &= ~cycle_slots(pmu);
   }
   if (slots == 0) {
     return;
@@ -133,7 +138,9 @@ void Skid::account(const Call& call, Twins& vcpu, vpmu_cpu* cpu) {
   };
   for (const bool before : {true, false}) {
     for (unsigned n = 0; n < VPMU_MAX_COUNTERS; ++n) {
-      if ((n == Arm::kCycleCounter) == (slot_ == fake::kCycleCounter) && explains(n, before)) {
+      if ((n == Arm::kCycleCounter ? (cycle_slots(*fake::Pmu::current) >> slot_ & 1) != 0
+                                   : slot_ != fake::kCycleCounter) &&
+          explains(n, before)) {
         overflow_in[call.kind].reach(overflows_);
         direct_overflow.reach(overflows_ && kept.assignment.direct);
         cycles_overflow.reach(overflows_ && n == Arm::kCycleCounter);

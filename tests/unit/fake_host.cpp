@@ -18,7 +18,7 @@ void require(vpmu_status status) {
 Cpu::Cpu(const Part& part) : pmu_(part) {
   const vpmu_arm_core core = core_of(part);
   vpmu_cpu* state = enter();
-  require(vpmu_arm_probe(&core, &host_));
+  require(pmu_.probe(core, host_));
   require(vpmu_arm_cpu_start(state, &core, &host_));
 }
 

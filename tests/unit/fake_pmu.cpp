@@ -35,9 +35,19 @@ bool filter_passes(uint32_t type, Level level, bool has_el3) {
 }  // namespace
 
 Pmu::Pmu(const Part& part)
-    : part_(part), enabled_(present()), overflowed_(present()), interrupts_(present()) {
+    : part_(part),
+      control_(part.foreign != 0 ? 1 : 0),
+      enabled_(present() & ~part.foreign),
+      overflowed_(enabled_),
+      interrupts_(enabled_) {
   values_.fill(0xbad0bad0);
   types_.fill(kInstructions);
+}
+
+vpmu_status Pmu::probe(const vpmu_arm_core& core, vpmu_arm_host& host) const {
+  return part_.foreign == 0
+             ? vpmu_arm_probe(&core, &host)
+             : vpmu_arm_probe_part(&core, present() & ~part_.foreign, part_.has_aarch32, &host);
 }
 
 unsigned Pmu::selected_event_counter() const {
@@ -156,6 +166,29 @@ void Pmu::write(vpmu_arm_register reg, uint64_t value) {
   }
 }
 
+void Pmu::check_ownership(vpmu_arm_register reg, uint64_t value) const {
+  const auto reached = [&]() -> uint64_t {
+    switch (reg) {
+      case VPMU_ARM_PMCR:
+        return present();
+      case VPMU_ARM_PMXEVTYPER:
+      case VPMU_ARM_PMXEVCNTR:
+        return 1U << selected_;
+      case VPMU_ARM_PMCCFILTR:
+      case VPMU_ARM_PMCCNTR:
+        return 1U << kCycleCounter;
+      case VPMU_ARM_PMSELR:
+      case VPMU_ARM_PMUSERENR:
+        return 0;
+      default:
+        return value;
+    }
+  };
+  if (part_.foreign != 0 && (reached() & part_.foreign) != 0) {
+    throw std::logic_error("the hypervisor changed a counter of another user's");
+  }
+}
+
 void Pmu::barrier() {
   before_access();
   selected_ = pending_select_;
@@ -242,6 +275,7 @@ uint64_t vpmu_port_now() { return fake::Pmu::now; }
 void vpmu_port_set_timer(uint64_t deadline) { fake::Pmu::current->timer = deadline; }
 uint64_t vpmu_port_read(vpmu_arm_register reg) { return fake::Pmu::current->read(reg); }
 void vpmu_port_write(vpmu_arm_register reg, uint64_t value) {
+  fake::Pmu::current->check_ownership(reg, value);
   fake::Pmu::current->write(reg, value);
 }
 void vpmu_port_barrier() { fake::Pmu::current->barrier(); }

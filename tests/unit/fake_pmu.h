@@ -35,12 +35,17 @@ struct Part {
   bool has_el3 = false;
   bool has_aarch32 = true;
   bool has_everything = false;  // Each bit of PMCEID and PMMIR is set, as on a core of the future.
+  uint32_t foreign = 0;         // The counters of another user, which the library must not touch.
 };
 
 class Pmu {
  public:
   // It comes out of reset with junk in every register that the architecture leaves unknown.
+  // Another user has stopped its own counters, and set PMCR.E.
   explicit Pmu(const Part& part);
+
+  // Has the library probe the whole of it, or what the other user leaves.
+  vpmu_status probe(const vpmu_arm_core& core, vpmu_arm_host& host) const;
 
   // The port's accessors reach this one, and read this clock.
   static inline Pmu* current = nullptr;
@@ -49,6 +54,8 @@ class Pmu {
   uint64_t read(vpmu_arm_register reg);
   void write(vpmu_arm_register reg, uint64_t value);
   void barrier();
+  // Throws if a write of the library's would reach one of the other user's counters.
+  void check_ownership(vpmu_arm_register reg, uint64_t value) const;
 
   // `times` of one event, or of every event if none is named.
   void count(Level level, uint64_t times, std::optional<unsigned> event = {});
@@ -67,6 +74,8 @@ class Pmu {
 
   bool interrupting() const { return (control_ & 1) != 0 && (overflowed_ & interrupts_) != 0; }
   const Part& part() const { return part_; }
+  uint32_t present() const { return ((1U << part_.counters) - 1) | 1U << kCycleCounter; }
+  uint32_t interrupts() const { return interrupts_; }
   uint32_t enabled() const { return enabled_; }
   uint32_t type(unsigned slot) const { return types_.at(slot); }
   uint64_t value(unsigned slot) const { return values_.at(slot); }
@@ -79,7 +88,6 @@ class Pmu {
   std::function<void()> before_access = [] {};  // Or barrier.
 
  private:
-  uint32_t present() const { return ((1U << part_.counters) - 1) | 1U << kCycleCounter; }
   unsigned selected_event_counter() const;
   uint32_t settled_overflows() const;
   uint64_t width_mask(unsigned slot) const;
@@ -91,7 +99,7 @@ class Pmu {
   Part part_;
   std::array<uint64_t, 32> values_{};
   std::array<uint32_t, 32> types_{};
-  uint32_t control_ = 0;
+  uint32_t control_;
   uint32_t enabled_;
   uint32_t overflowed_;
   uint32_t interrupts_;

@@ -37,6 +37,7 @@ struct Setting {
   uint64_t value = kBrink;  // Of every counter.
   Mode mode = Mode::kTrapped;
   Role role = Role::kAlarm;
+  uint32_t foreign = 0;
 };
 
 void PrintTo(const Setting& setting, std::ostream* out) { *out << setting.name; }
@@ -44,7 +45,8 @@ void PrintTo(const Setting& setting, std::ostream* out) { *out << setting.name; 
 // A CPU with a guest on it and another waiting, each counter one event short of a carry. So are the
 // host's.
 struct Stage {
-  explicit Stage(const Setting& setting) : cpu({.version = setting.version}), role(setting.role) {
+  explicit Stage(const Setting& setting)
+      : cpu({.version = setting.version, .foreign = setting.foreign}), role(setting.role) {
     Pmu::now = 1;
     cpu.serve_host = [this](unsigned found, Level) { serve_host(found); };
     start_host();
@@ -287,6 +289,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(Setting{"Narrow", kV3, 0, UINT32_MAX}, Setting{"Wide"},
                     Setting{"Long", kV3p5, kLP | kLC, UINT64_MAX}, Setting{"Divided", kV3p5, kD},
                     Setting{"Rotating", kV3p5, 0, kBrink, Mode::kRotating},
+                    Setting{.name = "WithoutTheCycleCounter", .foreign = kCycleBit | 2},
                     Setting{"Direct", kV3p5, 0, kBrink, Mode::kDirect},
                     Setting{"DirectLong", kV3p5, kLP | kLC, UINT64_MAX, Mode::kDirect}),
     testing::PrintToStringParamName());

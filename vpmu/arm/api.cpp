@@ -63,15 +63,18 @@ static_assert(sizeof(vpmu_policy) == 136 && sizeof(vpmu_arm_host) == 56);
   return probe(*core, *host);
 }
 
+[[gnu::cold]] vpmu_status vpmu_arm_probe_part(const vpmu_arm_core* core, uint32_t part,
+                                              bool has_aarch32, vpmu_arm_host* host) {
+  return probe_part(*core, part, has_aarch32, *host);
+}
+
 [[gnu::cold]] vpmu_status vpmu_arm_cpu_start(vpmu_cpu* cpu, const vpmu_arm_core* core,
                                              const vpmu_arm_host* host) {
-  vpmu_arm_host here;
-  if (probe(*core, here) != VPMU_OK || !same_pmu(here, *host)) {
-    return VPMU_ERROR_MIXED_CORES;
+  const vpmu_status status = turn_on(*core, *host);
+  if (status == VPMU_OK) {
+    api::cpu_start(__func__, cpu, *host);
   }
-  api::cpu_start(__func__, cpu, *host);
-  Bank::turn_on(cpu->slots(), !is_v2(*host));
-  return VPMU_OK;
+  return status;
 }
 
 uint64_t vpmu_arm_id_aa64dfr0(const vpmu_arm_host* host, uint64_t value) {
@@ -91,12 +94,13 @@ vpmu_status vpmu_arm_check_policy(const vpmu_arm_host* host, const vpmu_policy* 
 }
 
 vpmu_status vpmu_arm_check_direct(const vpmu_arm_host* host, const vpmu_policy* policy) {
-  return check_direct(*host, *policy);
+  return DirectMode::check_policy(*host, *policy);
 }
 
 vpmu_status vpmu_arm_vcpu_set_direct(vpmu_vcpu* vcpu, bool direct) {
   const VcpuCall call(__func__, *vcpu, Needs::kUnloaded);
-  const vpmu_status status = direct ? check_direct(vcpu->host(), vcpu->policy()) : VPMU_OK;
+  const vpmu_status status =
+      direct ? DirectMode::check_policy(vcpu->host(), vcpu->policy()) : VPMU_OK;
   if (status == VPMU_OK) {
     vcpu->set_direct(direct);
   }

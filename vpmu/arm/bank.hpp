@@ -7,8 +7,9 @@
 
 namespace vpmu::arm {
 
-// The physical PMU of the CPU that the code is running on. PMCR.E and every interrupt enable stay
-// set; slots start and stop through PMCNTENSET and PMCNTENCLR. A Config is a PMEVTYPER<n> value.
+// The physical PMU of the CPU that the code is running on, which nothing else in the library
+// touches. Outside direct mode, PMCR.E and every interrupt enable stay set; slots start and stop
+// through PMCNTENSET and PMCNTENCLR. A Config is a PMEVTYPER<n> value.
 struct Bank {
   static constexpr unsigned kWidth = 32;
   static constexpr Mask kDedicated = bit(kCycleCounter);
@@ -25,8 +26,9 @@ struct Bank {
     return event | (kernel ? 0 : type::kP) | (user ? 0 : type::kU);
   }
 
-  static constexpr Mask slots_for(unsigned counter, Config) {
-    return counter == kCycleCounter ? kDedicated : ~kDedicated;
+  // A guest's cycle counter is given an event only where another slot has to stand in.
+  static constexpr Mask slots_for(unsigned counter, Config config) {
+    return counter == kCycleCounter && type::kEvent.get(config) == 0 ? kDedicated : ~kDedicated;
   }
 
   // `modes` has a bit for each VPMU_MODE_*.
@@ -43,12 +45,22 @@ struct Bank {
     return slot == kCycleCounter ? config & ~type::kEvent.mask() : config;
   }
 
+  // These two are for a part of the PMU, and touch nothing but its slots and PMSELR.
+  static void turn_off_part(Mask slots) {
+    stop(slots);
+    vpmu_port_write(VPMU_ARM_PMINTENCLR, slots);
+    acknowledge(slots);
+  }
+
+  static void turn_on_part(Mask slots) {
+    vpmu_port_write(VPMU_ARM_PMINTENSET, slots);
+    select(0);
+  }
+
   static void turn_off() {
-    vpmu_port_write(VPMU_ARM_PMCR, 0);
-    vpmu_port_write(VPMU_ARM_PMUSERENR, 0);
-    vpmu_port_write(VPMU_ARM_PMCNTENCLR, ~Mask{0});
-    vpmu_port_write(VPMU_ARM_PMINTENCLR, ~Mask{0});
-    acknowledge(~Mask{0});
+    write_control(0);
+    write_user_enable(0);
+    turn_off_part(~Mask{0});
   }
 
   // LC is set wherever it exists, because a core without AArch32 cannot clear it; see
@@ -56,14 +68,12 @@ struct Bank {
   static void turn_on(Mask slots, bool has_lc) {
     turn_off();
     vpmu_port_write(VPMU_ARM_PMINTENSET, slots);
-    vpmu_port_write(VPMU_ARM_PMCR, pmcr::kE | (has_lc ? pmcr::kLC : 0) | pmcr::kP | pmcr::kC);
+    write_control(pmcr::kE | (has_lc ? pmcr::kLC : 0) | pmcr::kP | pmcr::kC);
     select(0);
   }
 
   // While this is clear, the hardware itself sends EL0's accesses to the guest's kernel.
-  static void trap_user_accesses(bool trap) {
-    vpmu_port_write(VPMU_ARM_PMUSERENR, trap ? userenr::kEN : 0);
-  }
+  static void trap_user_accesses(bool trap) { write_user_enable(trap ? userenr::kEN : 0); }
 
   static void load(unsigned slot, Config config, uint64_t value) {
     configure(slot, config);
@@ -115,10 +125,37 @@ struct Bank {
   static uint64_t now() { return vpmu_port_now(); }
   static void set_timer(uint64_t deadline) { vpmu_port_set_timer(deadline); }
 
+  // For the probe and for direct mode, which deal in whole registers.
+  static uint32_t control() { return static_cast<uint32_t>(vpmu_port_read(VPMU_ARM_PMCR)); }
+  static void write_control(uint32_t value) { vpmu_port_write(VPMU_ARM_PMCR, value); }
+  static uint64_t selection() { return vpmu_port_read(VPMU_ARM_PMSELR); }
+  static void write_selection(unsigned slot) { vpmu_port_write(VPMU_ARM_PMSELR, slot); }
+  static uint64_t user_enable() { return vpmu_port_read(VPMU_ARM_PMUSERENR); }
+  static void write_user_enable(uint8_t value) { vpmu_port_write(VPMU_ARM_PMUSERENR, value); }
+  static Mask started() { return static_cast<Mask>(vpmu_port_read(VPMU_ARM_PMCNTENSET)); }
+  static void raise_flags(Mask slots) { vpmu_port_write(VPMU_ARM_PMOVSSET, slots); }
+  static uint64_t machine() { return vpmu_port_read(VPMU_ARM_PMMIR); }
+
+  static uint64_t listed_events(unsigned which) {
+    return which == 0 ? vpmu_port_read(VPMU_ARM_PMCEID0) : vpmu_port_read(VPMU_ARM_PMCEID1);
+  }
+
+  // Like load(), but with all 64 bits of the value.
+  static void load_whole(unsigned slot, Config config, uint64_t value) {
+    configure(slot, config);
+    vpmu_port_write(slot == kCycleCounter ? VPMU_ARM_PMCCNTR : VPMU_ARM_PMXEVCNTR, value);
+  }
+
+  static void interrupt_only_for(Mask slots) {
+    vpmu_port_write(VPMU_ARM_PMINTENCLR, ~slots);
+    vpmu_port_write(VPMU_ARM_PMINTENSET, slots);
+    vpmu_port_barrier();
+  }
+
  private:
   // Never the cycle counter: a guest's access to PMXEVCNTR could then be UNDEFINED, and not trap.
   static void select(unsigned slot) {
-    vpmu_port_write(VPMU_ARM_PMSELR, slot);
+    write_selection(slot);
     vpmu_port_barrier();
   }
 

@@ -1,197 +1,184 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "arm/pmu.hpp"
+#include "arm/access.hpp"
 
 namespace vpmu::arm {
 
-constexpr vpmu_status check_direct(const vpmu_arm_host& host, const vpmu_policy& policy) {
-  if (host.core.pmu_version < version::kV3p5 || host.core.pmu_version >= version::kV3p9) {
-    return VPMU_ERROR_NO_DIRECT_MODE;
-  }
-  // MDCR_EL2.HPMN can't be 0 on most CPUs.
-  if (policy.counters == 0 || policy.physical < policy.counters) {
-    return VPMU_ERROR_DIRECT_SHARE;
-  }
-  return check(policy, limits(host));
-}
-
-// Adds direct mode, in which a loaded vCPU's registers are the hardware's own.
+// Direct mode, in which a loaded vCPU's registers are the hardware's own. TrappedMode is its
+// sibling.
 //
 // The hardware then holds the counts, the enables, PMSELR and PMUSERENR, which the guest changes
-// unseen. The model keeps the rest, whose writes trap, and passes them on masked. Off the CPU
-// the model holds everything, as in trapped mode.
-class DirectPmu : public Pmu {
- public:
-  using Pmu::Pmu;
-
-  bool direct() const { return direct_; }
-  void set_direct(bool direct) { direct_ = direct; }
-  bool in_hardware() const { return cpu_ != nullptr; }
-
-  vpmu_status check_policy(const vpmu_policy& policy) const {
-    return direct_ ? check_direct(host(), policy) : check(policy, limits(host()));
-  }
-
-  bool dormant() const { return Pmu::dormant() && !direct_; }
-
-  Work load(Cpu<Bank>& cpu) { return direct_ ? take_hardware(cpu) : Pmu::load(cpu); }
-  Work unload(bool idle) { return direct_ ? return_hardware(idle) : Pmu::unload(idle); }
-
-  bool overflow_pending() {
-    return in_hardware() ? new_overflows() != 0 : counters().overflow_pending();
-  }
-
-  Work interrupt() {
-    if (!in_hardware()) {
-      return Pmu::interrupt();
+// unseen. The file holds the rest, whose writes trap and are passed on masked. Off the CPU the
+// file holds everything, as in trapped mode.
+struct DirectMode {
+  static constexpr vpmu_status check_policy(const vpmu_arm_host& host, const vpmu_policy& policy) {
+    if (part_of(host) != 0) {
+      return VPMU_ERROR_DIRECT_PART;
     }
-    take_overflows();
-    return core().take_work();
-  }
-
-  // The rest is for trapped accesses while in_hardware(). This comes before their checks.
-  void read_access_state() {
-    Pmu::write(Register::kSelect, 0, vpmu_port_read(VPMU_ARM_PMSELR), /*user=*/false);
-    Pmu::write(Register::kUserEnable, 0, vpmu_port_read(VPMU_ARM_PMUSERENR), /*user=*/false);
-  }
-
-  // Whether the model has this register's value, and write_through() serves it.
-  static constexpr bool kept_in_model(Register name) {
-    switch (name) {
-      case Register::kCount:
-      case Register::kSelectedCount:
-      case Register::kCycles:
-      case Register::kEnableSet:
-      case Register::kEnableClear:
-      case Register::kIncrement:
-      case Register::kSelect:
-      case Register::kUserEnable:
-        return false;
-      default:
-        return true;
+    if (host.core.pmu_version < version::kV3p5 || host.core.pmu_version >= version::kV3p9) {
+      return VPMU_ERROR_NO_DIRECT_MODE;
     }
+    // MDCR_EL2.HPMN can't be 0 on most CPUs.
+    if (policy.counters == 0 || policy.physical < policy.counters) {
+      return VPMU_ERROR_DIRECT_SHARE;
+    }
+    return check(policy, limits(host));
   }
 
-  uint64_t read_through(Register name, unsigned index) {
-    take_overflows();
-    const uint64_t value = read(name, index);
-    return name == Register::kEvents0 && !chains() ? value & ~uint64_t{bit(event::kChain)} : value;
+  [[gnu::noinline]] static Work load(RegisterFile& file, Cpu<Bank>& cpu) {
+    file.set_holder(&cpu);
+    cpu.set_guest_slots(cpu.slots());
+    file.counters().set_peak_held(file.policy().counters);
+    restore_hardware(file);
+    return file.core().resume();
   }
 
-  // A write of PMSWINC need not trap, and does the same if it has.
-  void increment_through(Mask named, bool user) {
-    save_hardware();
-    increment(named & present(), user, /*carry=*/chains());
-    restore_hardware();
+  [[gnu::noinline]] static Work unload(RegisterFile& file, bool idle) {
+    save_hardware(file);
+    Bank::turn_on(file.holder()->slots(), /*has_lc=*/true);
+    file.holder()->set_guest_slots(0);
+    file.set_holder(nullptr);
+    return file.core().suspend(idle);
   }
 
-  void write_through(Register name, unsigned index, uint64_t value) {
-    if (name == Register::kControl) {
-      write(name, index, value, /*user=*/false);
-      return put_control(value & (pmcr::kP | pmcr::kC));
+  static bool overflow_pending(RegisterFile& file) { return new_overflows(file) != 0; }
+
+  static Work interrupt(RegisterFile& file) {
+    take_overflows(file);
+    return file.core().take_work();
+  }
+
+  // Comes before an access's checks, which depend on these two registers.
+  static void fetch_pmselr_and_pmuserenr(RegisterFile& file) {
+    file.write_selected(Bank::selection());
+    file.write_user_enable(Bank::user_enable());
+  }
+
+  // The access has no refusal().
+  static void carry_out(RegisterFile& file, const Access& access, uint64_t& value) {
+    const Direct how = access.rules.direct;
+    const auto written = static_cast<uint32_t>(value);
+    if (how == Direct::kInHardware) {
+      save_hardware(file);
+    } else if (access.read || (how != Direct::kControl && how != Direct::kType)) {
+      take_overflows(file);
     }
-    if (name == Register::kType || name == Register::kSelectedType) {
-      write(name, index, value, /*user=*/false);
-      Bank::configure(index, config_of(index));
-      return vpmu_port_write(VPMU_ARM_PMSELR, selected());
-    }
-    take_overflows();
-    write(name, index, value, /*user=*/false);
-    if (name == Register::kOverflowClear) {
-      Bank::acknowledge(static_cast<Mask>(value) & present());
-    }
-    put_interrupts();
-    if (name == Register::kOverflowSet) {
-      vpmu_port_write(VPMU_ARM_PMOVSSET, value & present());
+    perform(file, access, value);
+    if (how == Direct::kInHardware) {
+      restore_hardware(file);
+    } else if (!access.read) {
+      pass_on(file, access, written);
     }
   }
 
-  // Any other access is made on the model between these two, while the hardware stands still.
-  // It need not have trapped.
-  [[gnu::noinline]] void save_hardware() {
-    read_access_state();
-    counters().set_enabled(static_cast<Mask>(vpmu_port_read(VPMU_ARM_PMCNTENSET)) & present());
-    Bank::stop(present());
+ private:
+  static void pass_on(RegisterFile& file, const Access& access, uint32_t written) {
+    switch (access.rules.direct) {
+      case Direct::kControl:
+        return put_control(file, written & (pmcr::kP | pmcr::kC));
+      case Direct::kType:
+        Bank::configure(access.counter, config_of(file, access.counter));
+        return Bank::write_selection(file.selected());
+      case Direct::kInterrupts:
+        return put_interrupts(file);
+      case Direct::kSetFlags:
+        put_interrupts(file);
+        return Bank::raise_flags(written & file.present());
+      case Direct::kClearFlags:
+        Bank::acknowledge(written & file.present());
+        return put_interrupts(file);
+      case Direct::kInHardware:
+      case Direct::kInFile:
+        return;
+    }
+  }
+
+  // Until restore_hardware(), the hardware stands still and the file holds everything.
+  [[gnu::noinline]] static void save_hardware(RegisterFile& file) {
+    fetch_pmselr_and_pmuserenr(file);
+    file.counters().set_enabled(Bank::started() & file.present());
+    Bank::stop(file.present());
     Bank::synchronize();
-    take_overflows();
-    for (const unsigned index : Each{present()}) {
-      write_counter(index, Bank::read(index));
+    take_overflows(file);
+    for (const unsigned index : Each{file.present()}) {
+      file.write_counter(index, Bank::read(index));
     }
   }
 
   // The counters that the guest lacks end up stopped, zero and set to count nowhere.
-  [[gnu::noinline]] void restore_hardware() {
+  [[gnu::noinline]] static void restore_hardware(RegisterFile& file) {
     Bank::turn_off();
-    vpmu_port_write(VPMU_ARM_PMCR, pmcr::kP);
-    for (const unsigned slot : Each{cpu_->slots() & ~present()}) {
-      Bank::configure(slot, Bank::config(0, /*kernel=*/false, /*user=*/false, host().core.has_el3));
+    Bank::write_control(pmcr::kP);
+    for (const unsigned slot : Each{file.holder()->slots() & ~file.present()}) {
+      Bank::configure(slot,
+                      Bank::config(0, /*kernel=*/false, /*user=*/false, file.host().core.has_el3));
     }
-    for (const unsigned index : Each{present()}) {
-      Bank::configure(index, config_of(index));
-      vpmu_port_write(index == kCycleCounter ? VPMU_ARM_PMCCNTR : VPMU_ARM_PMXEVCNTR,
-                      read_counter(index));
+    for (const unsigned index : Each{file.present()}) {
+      Bank::load_whole(index, config_of(file, index), file.read_counter(index));
     }
-    vpmu_port_write(VPMU_ARM_PMOVSSET, counters().overflowed());
-    put_interrupts();
-    Bank::start(counters().enabled());
-    put_control(0);
-    vpmu_port_write(VPMU_ARM_PMSELR, selected());
-    vpmu_port_write(VPMU_ARM_PMUSERENR, user_enable());
-  }
-
- private:
-  // Only the hardware can chain counters that are in the guest's hands.
-  static bool chains() { return (vpmu_port_read(VPMU_ARM_PMCEID0) & bit(event::kChain)) != 0; }
-
-  [[gnu::noinline]] Work take_hardware(Cpu<Bank>& cpu) {
-    cpu_ = &cpu;
-    cpu.set_guest_slots(cpu.slots());
-    counters().set_peak_held(policy().counters);
-    restore_hardware();
-    return core().resume();
-  }
-
-  [[gnu::noinline]] Work return_hardware(bool idle) {
-    save_hardware();
-    Bank::turn_on(cpu_->slots(), /*has_lc=*/true);
-    cpu_->set_guest_slots(0);
-    cpu_ = nullptr;
-    return core().suspend(idle);
+    Bank::raise_flags(file.counters().overflowed());
+    put_interrupts(file);
+    Bank::start(file.counters().enabled());
+    put_control(file, 0);
+    Bank::write_selection(file.selected());
+    Bank::write_user_enable(file.user_enable());
   }
 
   // The guest starts counters unseen, so one that must not count is told to count nowhere.
-  Config config_of(unsigned index) {
-    const auto type = static_cast<uint32_t>(read(Register::kType, index));
-    const bool counts = allowed(event_of(index)) && !counters().stopped();
+  static Config config_of(RegisterFile& file, unsigned index) {
+    const uint32_t type = file.type(index);
+    const bool counts = file.allowed(file.event_of(index)) && !file.counters().stopped();
     return Bank::config(counts ? type::kEvent.get(type) : 0, counts && type::counts_kernel(type),
-                        counts && type::counts_user(type), host().core.has_el3);
+                        counts && type::counts_user(type), file.host().core.has_el3);
   }
 
-  void put_control(uint64_t resets) {
-    vpmu_port_write(VPMU_ARM_PMCR, (read(Register::kControl, 0) & host().pmcr_kept) | resets);
+  static void put_control(const RegisterFile& file, uint32_t resets) {
+    Bank::write_control((file.control() & file.host().pmcr_kept) | resets);
   }
 
-  Mask new_overflows() { return Bank::overflowed() & present() & ~counters().overflowed(); }
+  static Mask new_overflows(RegisterFile& file) {
+    return Bank::overflowed() & file.present() & ~file.counters().overflowed();
+  }
 
   // A flag stays set for the guest to read, so it is its interrupt that is turned off.
-  void take_overflows() {
-    if (const Mask flags = new_overflows(); flags != 0) {
-      cpu_->note_overflow();
-      counters().set_overflowed(counters().overflowed() | flags);
-      put_interrupts();
+  static void take_overflows(RegisterFile& file) {
+    if (const Mask flags = new_overflows(file); flags != 0) {
+      file.holder()->note_overflow();
+      file.counters().set_overflowed(file.counters().overflowed() | flags);
+      put_interrupts(file);
     }
   }
 
-  void put_interrupts() {
-    const Mask armed = core().interrupts_enabled() & ~counters().overflowed();
-    vpmu_port_write(VPMU_ARM_PMINTENCLR, ~armed);
-    vpmu_port_write(VPMU_ARM_PMINTENSET, armed);
-    vpmu_port_barrier();
+  static void put_interrupts(RegisterFile& file) {
+    Bank::interrupt_only_for(file.core().interrupts_enabled() & ~file.counters().overflowed());
   }
-
-  bool direct_ = false;
-  Cpu<Bank>* cpu_ = nullptr;  // While in_hardware().
 };
+
+// The fine-grained traps that the table calls for. The hardware's own PMCR and flags read true.
+constexpr uint64_t direct_traps(bool read) {
+  uint64_t traps = 0;
+  for (const Row& row : kRows) {
+    const bool reads_true = row.direct == Direct::kControl || row.holds == Holds::kFlags;
+    if (read ? row.read.who != who::kNobody && !reads_true : row.write.who != who::kNobody) {
+      traps |= row.traps;
+    }
+  }
+  return traps;
+}
+
+static_assert(direct_traps(/*read=*/true) == VPMU_ARM_DIRECT_READ_TRAPS &&
+                  direct_traps(/*read=*/false) == VPMU_ARM_DIRECT_WRITE_TRAPS,
+              "<vpmu/arm.h> must tell ports to set the traps that the table names");
+
+static_assert(
+    [] {
+      unsigned wrong = 0;
+      for (const Row& row : kRows) {
+        wrong += (row.direct == Direct::kInHardware) != (row.traps == 0) ? 1 : 0;
+      }
+      return wrong == 0;
+    }(),
+    "a row names its traps if, and only if, the file holds it in direct mode");
 
 }  // namespace vpmu::arm

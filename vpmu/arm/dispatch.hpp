@@ -1,44 +1,36 @@
 // SPDX-License-Identifier: MIT
-// Takes a trapped access to code that is compiled for its register and direction, so that all of
-// the decoding folds away. Each such handler passes on whatever is out of the ordinary.
+// Takes a trapped access to code that is compiled for its row and direction, so that all of the
+// decoding folds away. Each such handler passes on whatever is out of the ordinary:
+//
+//   shortcut_handler -> row_handler -> direct_write_handler, or general_handler
 #pragma once
 
-#include "arm/trap.hpp"
+#include "arm/handles.hpp"
 
 namespace vpmu::arm {
 
-// For the kernel's accesses. `index` is the register's position in its group.
-using Handler = unsigned (*)(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value, size_t index);
-
-// How one instruction set reaches single registers.
-template <class Set>
-concept InstructionSet = requires(uint32_t syndrome, RegisterInfo info) {
-  Width{Set::kWidth};
-  bool{Set::has(info)};
-  // The fields that select a register, apart from CRn, CRm and op2, and what they are for `info`.
-  uint32_t{Set::kSpace};
-  uint32_t{Set::space_of(info)};
-  bool{Set::operand_is_valid(syndrome)};
-};
+// For the kernel's accesses. `number` is number_in_group(). It returns to_c() of an Outcome, so
+// that each step from the C API on can be a jump.
+using Handler = unsigned (*)(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value, size_t number);
 
 template <InstructionSet Set>
-[[gnu::noinline]] unsigned any_access(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value,
-                                      bool user) {
-  const Access access = decode(syndrome, user);
-  if (!Set::has(access.info) || (syndrome & Set::kSpace) != Set::space_of(access.info)) {
+[[gnu::noinline]] static unsigned decode_and_serve(vpmu_vcpu* vcpu, uint32_t syndrome,
+                                                   uint64_t* value, bool user) {
+  Access access = decode<Set>(syndrome, user);
+  if (access.row == kNoRow) {
     return VPMU_ARM_NOT_PMU;
   }
-  return Set::operand_is_valid(syndrome) ? carry_out(*vcpu, access, Set::kWidth, *value)
-                                         : VPMU_ARM_UNDEFINED;
+  return Set::operand_is_valid(syndrome) ? to_c(vcpu->serve(access, *value)) : VPMU_ARM_UNDEFINED;
 }
 
 template <InstructionSet Set>
-unsigned any_register(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value, size_t) {
-  return any_access<Set>(vcpu, syndrome, value, /*user=*/false);
+static unsigned general_handler(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value, size_t) {
+  return decode_and_serve<Set>(vcpu, syndrome, value, /*user=*/false);
 }
 
-// The bits of a syndrome that choose its handler: op2, CRm and the direction.
+// A key is the bits of a syndrome that choose its handler: op2, CRm and the direction.
 constexpr unsigned kKeys = 256;
+
 constexpr uint32_t syndrome_of(unsigned key, unsigned crn) {
   return iss::kCrn.make(crn) | iss::kOp2.make(key >> 5) | (key & 0x1f);
 }
@@ -49,160 +41,117 @@ inline unsigned key_of(uint32_t syndrome) {
   return (high & ~0x1fU) | (syndrome & 0x1f);
 }
 
-constexpr bool is_numbered(Register name) {
-  return name == Register::kCount || name == Register::kType;
-}
-
 // Checks what the key leaves out.
-template <InstructionSet Set, RegisterInfo kInfo>
+template <InstructionSet Set, unsigned kRow>
 constexpr bool matches(uint32_t syndrome) {
   constexpr unsigned kShift = iss::kCrn.low;
   constexpr uint32_t kChecked = Set::kSpace | iss::kCrn.mask();
-  constexpr uint32_t kExpected =
-      Set::space_of(kInfo) | iss::kCrn.make(is_numbered(kInfo.name) ? 14 : 9);
+  constexpr uint32_t kExpected = kRows[kRow].*Set::kEncoding & kChecked;
   return (syndrome >> kShift & kChecked >> kShift) == kExpected >> kShift &&
          Set::operand_is_valid(syndrome);
 }
 
-template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
-constexpr Handler handler_of();
+template <InstructionSet Set, uint32_t kSyndrome>
+constexpr Handler handler_at();
 
-// For an access that has kInfo's key, but is to another register: c9 shares with PMEVTYPER<n>.
-template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
+// For an access that has the row's key but does not match it. c9 shares its keys with c14.
+template <InstructionSet Set, unsigned kRow, bool kRead>
 constexpr Handler handler_after() {
-  if constexpr (is_numbered(kInfo.name)) {
-    return any_register<Set>;
+  constexpr Encoding kEncoding = kRows[kRow].*Set::kEncoding;
+  if constexpr (iss::kCrn.get(kEncoding) == 14) {
+    return general_handler<Set>;
   } else {
-    return handler_of<Set, kTypeInfo, kRead>();
+    return handler_at<Set, iss::kCrn.replace(kEncoding, 14) | iss::kRead.make(kRead)>();
   }
 }
 
-// Whether a read of it can tell that an overflow has yet to be collected.
-constexpr bool shows_overflows(Register name) {
-  return is_count(name) || name == Register::kOverflowSet || name == Register::kOverflowClear;
+template <InstructionSet Set, unsigned kRow, bool kRead>
+constexpr Access kernel_access(size_t number) {
+  constexpr Rules kOwnRules = rules_of(kRows[kRow]);
+  return {kRow, static_cast<unsigned>(number), kOwnRules, kRead, /*user=*/false, Set::kWide};
 }
 
-// The writes that trap in a direct guest's overflow handler, or when it switches tasks.
-constexpr bool is_hot_when_direct(Register name) {
-  return name == Register::kControl || name == Register::kOverflowClear ||
-         name == Register::kInterruptSet || name == Register::kInterruptClear ||
-         name == Register::kType;
-}
-
-template <InstructionSet Set, RegisterInfo kInfo>
-[[gnu::noinline, gnu::flatten]] unsigned direct_write(vpmu_vcpu* vcpu, uint32_t, uint64_t* value,
-                                                      size_t index) {
-  if (kInfo.name == Register::kType) {
-    vcpu->read_access_state();
+template <InstructionSet Set, unsigned kRow>
+[[gnu::noinline, gnu::flatten]] static unsigned direct_write_handler(vpmu_vcpu* vcpu, uint32_t,
+                                                                     uint64_t* value,
+                                                                     size_t counter) {
+  if constexpr (kRows[kRow].direct == Direct::kType) {
+    DirectMode::fetch_pmselr_and_pmuserenr(*vcpu);
   }
-  perform_direct(*vcpu, {kInfo, static_cast<unsigned>(index), false, false}, Set::kWidth, *value);
+  DirectMode::carry_out(*vcpu, kernel_access<Set, kRow, /*kRead=*/false>(counter), *value);
   return to_c(vcpu->core().take_work());
 }
 
-template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
-[[gnu::noinline, gnu::flatten]] unsigned one_register(vpmu_vcpu* vcpu, uint32_t syndrome,
-                                                      uint64_t* value, size_t index) {
-  constexpr Register kName = kInfo.name;
-  if (!matches<Set, kInfo>(syndrome)) [[unlikely]] {
-    return handler_after<Set, kInfo, kRead>()(vcpu, syndrome, value, index);
+template <InstructionSet Set, unsigned kRow, bool kRead>
+[[gnu::noinline, gnu::flatten]] static unsigned row_handler(vpmu_vcpu* vcpu, uint32_t syndrome,
+                                                            uint64_t* value, size_t number) {
+  if (!matches<Set, kRow>(syndrome)) [[unlikely]] {
+    return handler_after<Set, kRow, kRead>()(vcpu, syndrome, value, number);
   }
-  Access access{kInfo, static_cast<unsigned>(index), kRead, false};
+  Access access = kernel_access<Set, kRow, kRead>(number);
   if (vcpu->in_hardware()) [[unlikely]] {
-    if constexpr (Set::kWidth == Width::k64 && !kRead && is_hot_when_direct(kName)) {
-      if (exists(*vcpu, access)) {
-        return direct_write<Set, kInfo>(vcpu, syndrome, value, index);
+    if constexpr (Set::kWide && !kRead && kRows[kRow].handlers == Handlers::kBothModes) {
+      static_assert(kRows[kRow].counter != Counter::kSelected, "the file's PMSELR is stale here");
+      if (refusal(*vcpu, access) == Refusal::kNone) {
+        return direct_write_handler<Set, kRow>(vcpu, syndrome, value, access.counter);
       }
     }
-    return any_register<Set>(vcpu, syndrome, value, index);
+    return general_handler<Set>(vcpu, syndrome, value, number);
   }
-  if (refusal(*vcpu, access) != 0) [[unlikely]] {
-    return any_register<Set>(vcpu, syndrome, value, index);
+  if (refusal(*vcpu, access) != Refusal::kNone) [[unlikely]] {
+    return general_handler<Set>(vcpu, syndrome, value, number);
   }
-  GuestCounters<Bank>& counters = vcpu->core().counters();
-  constexpr bool kWritesCount = !kRead && is_count(kName);
-  if constexpr (kWritesCount) {
-    counters.halt(counter_of(access));
-  }
-  if ((!kRead || shows_overflows(kName)) && !counters.up_to_date()) [[unlikely]] {
-    return any_register<Set>(vcpu, syndrome, value, index);
-  }
-  perform(*vcpu, access, Set::kWidth, *value);
-  if constexpr (kWritesCount) {
-    counters.release();
+  if (!TrappedMode::try_up_to_date(*vcpu, access, *value)) [[unlikely]] {
+    return general_handler<Set>(vcpu, syndrome, value, number);
   }
   // Neither a read nor a new count moves the line.
-  return kRead || kWritesCount ? 0 : to_c(vcpu->core().take_work());
+  return to_c(kRead || writes_count(access) ? Work::kNone : vcpu->core().take_work());
 }
 
-// Tries one of Pmu's plain accesses, without the checks that a counting counter has passed already.
-template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
-[[gnu::noinline, gnu::flatten]] unsigned shortcut(vpmu_vcpu* vcpu, uint32_t syndrome,
-                                                  uint64_t* value, size_t index) {
+template <InstructionSet Set, unsigned kRow, bool kRead, Shortcut kWhich>
+[[gnu::noinline, gnu::flatten]] static unsigned shortcut_handler(vpmu_vcpu* vcpu, uint32_t syndrome,
+                                                                 uint64_t* value, size_t number) {
   bool done = false;
-  if (!matches<Set, kInfo>(syndrome)) [[unlikely]] {
-    if constexpr (!is_numbered(kInfo.name)) {
-      return handler_after<Set, kInfo, kRead>()(vcpu, syndrome, value, index);
-    }
-  } else if (kInfo.name == Register::kCount) {
-    done = vcpu->read_plain(index, *value);
-  } else if (kInfo.name == Register::kType) {
-    done = vcpu->write_type_plain(index, static_cast<uint32_t>(*value));
-  } else {
-    done = vcpu->write_control_plain(static_cast<uint32_t>(*value));
+  if (matches<Set, kRow>(syndrome)) [[likely]] {
+    done = TrappedMode::try_shortcut<kWhich>(*vcpu, number, *value);
+  } else if constexpr (kRows[kRow].counter != Counter::kNumbered) {
+    return handler_after<Set, kRow, kRead>()(vcpu, syndrome, value, number);
   }
   if (!done) [[unlikely]] {
-    return one_register<Set, kInfo, kRead>(vcpu, syndrome, value, index);
+    return row_handler<Set, kRow, kRead>(vcpu, syndrome, value, number);
   }
   vcpu->core().count_trap();
-  return kInfo.name == Register::kControl ? to_c(vcpu->core().take_work()) : 0;
+  return to_c(kWhich == Shortcut::kStartOrStop ? vcpu->core().take_work() : Work::kNone);
 }
 
-template <InstructionSet Set, RegisterInfo kInfo, bool kRead>
-constexpr Handler handler_of() {
-  constexpr Register kName = kInfo.name;
-  if constexpr (Set::kWidth == Width::k64 &&
-                (kRead ? kName == Register::kCount
-                       : kName == Register::kType || kName == Register::kControl)) {
-    return shortcut<Set, kInfo, kRead>;
+// The row that has handlers and this CRn, CRm and op2, or kNoRow.
+template <InstructionSet Set>
+constexpr unsigned row_with_handlers(uint32_t syndrome) {
+  const unsigned row = kPlaces<Set>.at[place_of(syndrome)].row;
+  return row != kNoRow && kRows[row].handlers != Handlers::kNone ? row : kNoRow;
+}
+
+template <InstructionSet Set, uint32_t kSyndrome>
+constexpr Handler handler_at() {
+  constexpr unsigned kRow = row_with_handlers<Set>(kSyndrome);
+  constexpr bool kRead = iss::kRead.get(kSyndrome) != 0;
+  if constexpr (kRow == kNoRow) {
+    return general_handler<Set>;
   } else {
-    return one_register<Set, kInfo, kRead>;
-  }
-}
-
-// Whether a driver makes the access often enough to earn a handler.
-constexpr bool is_common(const Access& access) {
-  switch (access.info.name) {
-    case Register::kEvents0:
-    case Register::kEvents1:
-    case Register::kEvents2:
-    case Register::kEvents3:
-    case Register::kMachine:
-    case Register::kIncrement:
-    case Register::kOverflowSet:
-      return false;
-    default:
-      return true;
+    constexpr Shortcut kWhich = kRead ? kRows[kRow].read.shortcut : kRows[kRow].write.shortcut;
+    if constexpr (Set::kWide && kWhich != Shortcut::kNone &&
+                  number_in_group(kSyndrome) != kCycleCounter) {
+      return shortcut_handler<Set, kRow, kRead, kWhich>;
+    } else {
+      return row_handler<Set, kRow, kRead>;
+    }
   }
 }
 
 struct alignas(2 * sizeof(size_t)) Route {
   Handler handler;
-  size_t index;
+  size_t number;
 };
-
-template <InstructionSet Set, unsigned kKey>
-constexpr Route route_of() {
-  constexpr Access kInC9 = decode(syndrome_of(kKey, 9), false);
-  constexpr Access kAccess =
-      Set::has(kInC9.info) && is_common(kInC9) ? kInC9 : decode(syndrome_of(kKey, 14), false);
-  if constexpr (!Set::has(kAccess.info)) {
-    return {any_register<Set>, 0};
-  } else if constexpr (kAccess.index == kCycleCounter) {
-    return {one_register<Set, kAccess.info, kAccess.read>, kAccess.index};
-  } else {
-    return {handler_of<Set, kAccess.info, kAccess.read>(), kAccess.index};
-  }
-}
 
 struct Routes {
   Route at[kKeys];
@@ -211,13 +160,15 @@ struct Routes {
 template <InstructionSet Set, unsigned kKey = 0>
 constexpr void fill(Routes& routes) {
   if constexpr (kKey < kKeys) {
-    routes.at[kKey] = route_of<Set, kKey>();
+    constexpr unsigned kCrn = row_with_handlers<Set>(syndrome_of(kKey, 9)) != kNoRow ? 9 : 14;
+    constexpr uint32_t kSyndrome = syndrome_of(kKey, kCrn);
+    routes.at[kKey] = {handler_at<Set, kSyndrome>(), number_in_group(kSyndrome)};
     fill<Set, kKey + 1>(routes);
   }
 }
 
 template <InstructionSet Set>
-unsigned from_kernel(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value) {
+static unsigned from_kernel(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value) {
   static constexpr Routes kRoutes = [] {
     Routes routes{};
     fill<Set>(routes);
@@ -225,21 +176,22 @@ unsigned from_kernel(vpmu_vcpu* vcpu, uint32_t syndrome, uint64_t* value) {
   }();
   const Route* route = &kRoutes.at[key_of(syndrome)];
   asm("" : "+r"(route));  // Or GCC works the address out twice.
-  return route->handler(vcpu, syndrome, value, route->index);
+  return route->handler(vcpu, syndrome, value, route->number);
 }
 
-// A read that EL0 may make is the same as the kernel's.
+// A read that EL0 may make is the same as the kernel's. That path checks the rest of the encoding.
 template <InstructionSet Set>
-[[gnu::noinline, gnu::flatten]] unsigned from_user(vpmu_vcpu* vcpu, uint32_t syndrome,
-                                                   uint64_t* value) {
-  const Access access = decode(syndrome, /*user=*/true);
-  return access.read && !vcpu->in_hardware() && (access.info.read & vcpu->user_enable()) != 0
+[[gnu::noinline, gnu::flatten]] static unsigned from_user(vpmu_vcpu* vcpu, uint32_t syndrome,
+                                                          uint64_t* value) {
+  const uint8_t readers = kRules.of[kPlaces<Set>.at[place_of(syndrome)].row].readers;
+  const bool read = iss::kRead.get(syndrome) != 0;
+  return read && !vcpu->in_hardware() && (readers & vcpu->user_enable()) != 0
              ? from_kernel<Set>(vcpu, syndrome, value)
-             : any_access<Set>(vcpu, syndrome, value, /*user=*/true);
+             : decode_and_serve<Set>(vcpu, syndrome, value, /*user=*/true);
 }
 
 template <InstructionSet Set>
-unsigned dispatch(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
+static unsigned dispatch(vpmu_vcpu* vcpu, uint32_t syndrome, bool user, uint64_t* value) {
   return user ? from_user<Set>(vcpu, syndrome, value) : from_kernel<Set>(vcpu, syndrome, value);
 }
 

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "arm/direct.hpp"
+#include "arm/pmu.hpp"
 
 // The C API's handles.
-struct vpmu_vcpu : vpmu::arm::DirectPmu {
-  using DirectPmu::DirectPmu;
+struct vpmu_vcpu : vpmu::arm::Pmu {
+  using Pmu::Pmu;
 };
 
 struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
-  explicit vpmu_cpu(const vpmu_arm_host& host)
-      : Cpu(vpmu::arm::counter_mask(host.counters)), host(&host) {}
+  explicit vpmu_cpu(const vpmu_arm_host& host) : Cpu(vpmu::arm::slots_of(host)), host(&host) {}
 
   static constexpr unsigned kCycles = vpmu::arm::event::kCycles;
   static constexpr unsigned kInstructions = vpmu::arm::event::kInstructions;
@@ -23,7 +22,7 @@ struct vpmu_cpu : vpmu::Cpu<vpmu::arm::Bank>, vpmu::InPlace {
   vpmu::Config config(unsigned event, unsigned modes) const {
     return vpmu::arm::Bank::host_config(event, modes, host->core.has_el3);
   }
-  static void turn_off() { vpmu::arm::Bank::turn_off(); }
+  void turn_off() const { vpmu::arm::turn_off(*host); }
 
   const vpmu_arm_host* host;
 };

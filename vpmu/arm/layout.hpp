@@ -33,15 +33,16 @@ constexpr unsigned kExtendedCommon = 0x4000;
 namespace pmcr {
 constexpr Field kIdentity{31, 16};  // IMP and IDCODE
 constexpr Field kN{15, 11};
-constexpr uint32_t kLP = bit(7);  // Event counters overflow out of 64 bits.
-constexpr uint32_t kLC = bit(6);  // The cycle counter overflows out of 64 bits.
+constexpr uint32_t kFZO = bit(9);  // An overflow freezes the event counters.
+constexpr uint32_t kLP = bit(7);   // Event counters overflow out of 64 bits.
+constexpr uint32_t kLC = bit(6);   // The cycle counter overflows out of 64 bits.
 constexpr uint32_t kDP = bit(5);
 constexpr uint32_t kD = bit(3);  // Without LC, the cycle counter counts every 64th cycle.
 constexpr uint32_t kC = bit(2);  // Zeroes the cycle counter.
 constexpr uint32_t kP = bit(1);  // Zeroes the event counters.
 constexpr uint32_t kE = bit(0);
 constexpr unsigned kDividerShift = 6;
-static_assert(disjoint(kIdentity.mask(), kN.mask(), kLP, kLC, kDP, kD, kC, kP, kE));
+static_assert(disjoint(kIdentity.mask(), kN.mask(), kFZO, kLP, kLC, kDP, kD, kC, kP, kE));
 }  // namespace pmcr
 
 // PMEVTYPER<n>, and without the event PMCCFILTR.
@@ -67,6 +68,32 @@ constexpr uint8_t kSW = bit(1);  // Write PMSWINC.
 constexpr uint8_t kEN = bit(0);  // Everything.
 constexpr uint8_t kAll = kER | kCR | kSW | kEN;
 }  // namespace userenr
+
+// HDFGRTR_EL2 and HDFGWTR_EL2, the fine-grained traps.
+namespace fgt {
+constexpr uint64_t kPmceid = uint64_t{1} << 58;
+constexpr uint64_t kPmmir = bit(22);
+constexpr uint64_t kPmcr = bit(21);
+constexpr uint64_t kPmovs = bit(18);
+constexpr uint64_t kPminten = bit(17);
+constexpr uint64_t kPmccfiltr = bit(14);
+constexpr uint64_t kPmevtyper = bit(13);
+}  // namespace fgt
+
+// ESR_EL2.ISS. MRS, MSR, MRC and MCR share a layout; MRRC and MCRR have their own opc1.
+namespace iss {
+constexpr Field kOp0{21, 20};
+constexpr Field kOp2{19, 17};
+constexpr Field kOp1{16, 14};
+constexpr Field kCrn{13, 10};
+constexpr Field kRt{9, 5};
+constexpr Field kCrm{4, 1};
+constexpr Field kRead{0, 0};
+static_assert(disjoint(kOp0.mask(), kOp2.mask(), kOp1.mask(), kCrn.mask(), kRt.mask(), kCrm.mask(),
+                       kRead.mask()));
+constexpr Field kPairOp1{19, 16};
+constexpr Field kPairRt2{14, 10};
+}  // namespace iss
 
 namespace selr {
 constexpr Field kSel{4, 0};

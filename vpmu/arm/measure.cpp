@@ -44,16 +44,18 @@ vpmu_status vpmu_arm_check_event(const vpmu_arm_host* host, uint32_t event, uint
 // Counter and clock are read in the same order at both ends, so that the cost of that cancels.
 [[gnu::cold]] uint64_t vpmu_cpu_measure_hz(vpmu_cpu* cpu, uint64_t ticks) {
   const CpuCall call(__func__, *cpu);
-  Bank::load(kCycleCounter, cpu->config(0, bit(VPMU_MODE_HYPERVISOR)), 0);
-  Bank::start(bit(kCycleCounter));
+  const unsigned slot = highest(cpu->slots());
+  const Config cycles_here = cpu->config(event::kCycles, bit(VPMU_MODE_HYPERVISOR));
+  Bank::load(slot, Bank::host_config_on(slot, cycles_here), 0);
+  Bank::start(bit(slot));
   const uint64_t began = Bank::now();
-  const uint64_t first = Bank::read(kCycleCounter);
+  const uint64_t first = Bank::read(slot);
   uint64_t elapsed = 0;
   while (elapsed <= ticks) {
     elapsed = Bank::now() - began;
   }
-  const uint64_t cycles = Bank::read(kCycleCounter) - first;
-  Bank::stop(bit(kCycleCounter));
+  const uint64_t cycles = Bank::read(slot) - first;
+  Bank::stop(bit(slot));
   Bank::synchronize();
   return cycles * cpu->host->core.clock_hz / elapsed;
 }
@@ -65,6 +67,6 @@ vpmu_status vpmu_arm_check_sampling(const vpmu_arm_host* host, const vpmu_sampli
 
 bool vpmu_vcpu_leaves_room(const vpmu_vcpu* vcpu, uint32_t event) {
   const VcpuCall call(__func__, *vcpu, Needs::kUnloaded);
-  const Mask able = counter_mask(vcpu->host().counters) & Bank::host_slots_for(event);
+  const Mask able = slots_of(vcpu->host()) & Bank::host_slots_for(event);
   return !vcpu->direct() && (able & ~vcpu->core().counters().last_slots()) != 0;
 }

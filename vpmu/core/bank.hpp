@@ -17,7 +17,7 @@ concept CounterBank = requires(Bank& bank, unsigned index, Mask slots, Config co
   0 && Bank::kWidth < 64;
   // Virtual counters that have a slot of their own: they never rotate or use up a share.
   Mask{Bank::kDedicated};
-  // Those of them whose slot has their number, and serves no other of a guest's counters.
+  // Those of them that, of a guest's counters, alone can use the slot with their number.
   Mask{Bank::kFixed};
   // The slots that overflow only once for each time that they are written.
   Mask{Bank::kOneShot};

@@ -99,13 +99,14 @@ class CounterFile {
 
   // Each counter remembers its slot, for load_again().
   void unload_all(Bank& bank) {
-    for_each(loaded_, [&](Counter& counter, unsigned slot) { counter.low = bank.read(slot); });
+    for_each(loaded_, slots_,
+             [&](Counter& counter, unsigned slot) { counter.low = bank.read(slot); });
     loaded_ = slots_ = 0;
   }
 
   // Undoes unload_all(), before which loaded() was `counters` and slots() was `slots`.
   void load_again(Bank& bank, Mask counters, Mask slots) {
-    for_each(counters, [&](const Counter& counter, unsigned slot) {
+    for_each(counters, slots, [&](const Counter& counter, unsigned slot) {
       bank.load(slot, counter.config, counter.low);
     });
     loaded_ = counters;
@@ -175,7 +176,7 @@ class CounterFile {
 
   // A bank may reach its fixed slots in another way, so the loop over the rest leaves them out.
   template <class Visit>
-  void for_each(Mask counters, Visit visit) {
+  void for_each(Mask counters, Mask slots, Visit visit) {
     for (const size_t index : Each{counters & ~Bank::kFixed}) {
       Counter& counter = counters_[index];
       for (const unsigned fixed : Each{Bank::kFixed}) {
@@ -184,8 +185,10 @@ class CounterFile {
       visit(counter, counter.slot);
     }
     for (const unsigned index : Each{Bank::kFixed}) {
-      if (has(counters, index)) {
+      if (has(slots, index)) {
         visit(counters_[index], index);
+      } else if (has(counters, index)) [[unlikely]] {
+        visit(counters_[index], counters_[index].slot);
       }
     }
   }

@@ -34,7 +34,10 @@ class Cpu {
     const Mask overflowed = bank_.overflowed();
     const HostWork found = (overflowed & host_.slots()) != 0 ? serve_host() : HostWork::kNone;
     if (const Mask ownerless = overflowed & ~(guest_slots_ | host_.slots()); ownerless != 0) {
-      bank_.acknowledge(ownerless);
+      bank_.acknowledge(ownerless & slots_);
+      if ((ownerless & ~slots_) != 0) {
+        note_overflow();  // It is for another user of the same hardware to clear.
+      }
     }
     spurious_ += strays_ != 0 ? 1 : 0;
     return found | (++strays_ > kMaxStrays ? HostWork::kMaskInterrupt : HostWork::kNone);

@@ -60,6 +60,10 @@ const char* vpmu_status_text(vpmu_status status) {
       return "after must be from 1 to 2^63 - 1";
     case VPMU_ERROR_BAD_DURATION:
       return "keep-seconds must be from 1 to 3600";
+    case VPMU_ERROR_BAD_PART:
+      return "the part of the PMU is empty, or PMCR does not suit it";
+    case VPMU_ERROR_DIRECT_PART:
+      return "direct mode needs the whole PMU";
   }
   return "unknown error";
 }

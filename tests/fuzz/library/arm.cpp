@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The library on Arm: PMUv2 to PMUv3p5, trapped and direct, from AArch64 and AArch32.
+// The library on Arm: PMUv2 to PMUv3p5, trapped and direct, from AArch64 and AArch32, on the whole
+// PMU or a part.
 #include <bit>
 
 #include "fake_host.h"
@@ -16,10 +17,12 @@ const std::initializer_list<uint16_t> kEvents = {kInstructions, kCycles, kSoftwa
 
 Part some_part(Input& in) {
   const uint8_t version = in.one_of({kV3p5, kV3, kV3p1, kV3p4, kV2});
+  const unsigned counters = in.one_of({6U, 1U, 2U, 31U});
   return {.version = version,
-          .counters = in.one_of({6U, 1U, 2U, 31U}),
+          .counters = counters,
           .has_el3 = in.flag(),
-          .has_aarch32 = version == kV2 || in.flag()};
+          .has_aarch32 = version == kV2 || in.flag(),
+          .foreign = counters > 2 ? in.one_of({0U, 0U, 1U, kCycleBit | 2}) : 0};
 }
 
 class Arm final : public Machine {
@@ -27,7 +30,7 @@ class Arm final : public Machine {
   explicit Arm(Input& in)
       : Machine(in),
         cpu_(some_part(in)),
-        policy_(some_policy(in, in.one_of({4, 0, 1, 2, 6, 31}), part().counters, kEvents)),
+        policy_(some_policy(in, in.one_of({4, 0, 1, 2, 6, 31}), cpu_.host().counters, kEvents)),
         guest_(cpu_, policy_) {
     unload(false);
     direct_ = in.flag() && vpmu_arm_vcpu_set_direct(vcpu(), true) == VPMU_OK;

@@ -26,8 +26,8 @@ struct vpmu_arm_core {
 /* The host's PMU.  The port may read it, and keeps it for as long as any CPU or vCPU. */
 struct vpmu_arm_host {
   struct vpmu_arm_core core;
-  uint64_t pmceid[2]; /* As a guest without a filter reads them. */
-  uint64_t pmmir;
+  uint64_t pmceid[2];  /* As a guest without a filter reads them. */
+  uint64_t pmmir;      /* With a part of the PMU, the high half is the part. */
   uint32_t pmcr_fixed; /* The guest's PMCR: bits that always read as set, */
   uint32_t pmcr_kept;  /* and bits that keep what is written. */
   uint32_t type_kept;  /* The same for PMEVTYPER<n>. */
@@ -41,8 +41,28 @@ VPMU_MUST_CHECK enum vpmu_status vpmu_arm_probe(const struct vpmu_arm_core* core
                                                 struct vpmu_arm_host* host);
 
 /*
- * Takes over this CPU's PMU, provided that it is the same as `host`.  The port
- * must trap all guest accesses, and set MDCR_EL2.HPMN to host->counters.
+ * The same for a library that is to use only a part of each CPU's PMU, beside another
+ * user.  `part` has bit n for event counter n, and bit 31 for the cycle counter.  If that
+ * is left out, one event counter is kept to stand in for it, and host->counters is the
+ * number of the rest.  `has_aarch32` says whether any exception level has that state.
+ *
+ * With such a host, no call writes PMCR or changes a counter outside the part, and direct
+ * mode is refused.  The port, and the other user, must:
+ *  - keep PMCR.E set, and LP and FZO clear; D too, if the part has the cycle counter.
+ *    vpmu_arm_cpu_start() checks this once;
+ *  - leave the part's counters alone, which rules out writing PMCR.P, and perhaps C;
+ *  - call vpmu_cpu_interrupt() before the other user clears its own overflow flags;
+ *  - expect any call to change PMSELR, and not leave it at 31 for a guest;
+ *  - put the other user's PMUSERENR back after vpmu_vcpu_unload().
+ */
+VPMU_MUST_CHECK enum vpmu_status vpmu_arm_probe_part(const struct vpmu_arm_core* core,
+                                                     uint32_t part, bool has_aarch32,
+                                                     struct vpmu_arm_host* host);
+
+/*
+ * Takes over this CPU's PMU, or the part of it, provided that it is the same as `host`.
+ * The port must trap all guest accesses, and set MDCR_EL2.HPMN to the CPU's number of
+ * event counters, which for the whole PMU is host->counters.
  */
 VPMU_MUST_CHECK enum vpmu_status vpmu_arm_cpu_start(struct vpmu_cpu* cpu,
                                                     const struct vpmu_arm_core* core,

@@ -48,6 +48,8 @@ enum vpmu_status {
   VPMU_ERROR_BAD_OWNER,
   VPMU_ERROR_BAD_COUNT,
   VPMU_ERROR_BAD_DURATION,
+  VPMU_ERROR_BAD_PART,
+  VPMU_ERROR_DIRECT_PART,
 };
 
 /* The cause, as a phrase for a log line. */
