@@ -19,10 +19,11 @@ vpmu_arm_sources = vpmu_control_sources + files(
   'arm/stack32.cpp',
   'arm/sysreg.cpp',
   'core/status.cpp')
-vpmu_portable_sources = vpmu_control_sources + files('core/status.cpp', 'portable/measure.cpp')
+vpmu_portable_sources = vpmu_control_sources + files('core/status.cpp', 'portable/measure.cpp',
+  'portable/soft_bank.cpp')
 vpmu_ppc_sources = vpmu_portable_sources + files('ppc/api.cpp', 'ppc/stack.cpp')
 vpmu_sparc_sources = vpmu_portable_sources + files(
-  'sparc/api.cpp', 'sparc/stack.cpp', 'sparc/sun4v.cpp')
+  'sparc/api.cpp', 'sparc/mmu.cpp', 'sparc/stack.cpp', 'sparc/sun4v.cpp')
 vpmu_sources = {'arm': vpmu_arm_sources, 'ppc': vpmu_ppc_sources, 'sparc': vpmu_sparc_sources}
 vpmu_includes = include_directories('.', 'include')
 vpmu_freestanding_args = [

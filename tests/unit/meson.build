@@ -49,6 +49,7 @@ test('library, events at every step', executable('vpmu-sweep-test',
 
 fake_bank = files('portable/fake_bank.cpp')
 fake_bank_includes = [vpmu_includes, include_directories('portable')]
+subdir('control')
 subdir('ppc')
 subdir('sparc')
 subdir('freestanding')

@@ -49,10 +49,11 @@ def _from_meson(folder: Path) -> Iterator[Unit]:
 
 
 def _from_qemu(build: Path, sources: Path, copied_to: str) -> Iterator[Unit]:
+    top = Path("..", copied_to)
     for entry in qemu.compile_commands(build):
         copy = Path(entry["file"])
-        if copy.parent == Path("..", copied_to):
-            yield _from_command([sources / copy.name], Path(entry["directory"]),
+        if copy.is_relative_to(top):
+            yield _from_command([sources / copy.relative_to(top)], Path(entry["directory"]),
                                 entry["command"], entry["file"])
 
 

@@ -1,19 +1,15 @@
-/*
- * The device: what -device vpmu sets up, resets and migrates.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
- */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The device: what -device vpmu sets up, resets and migrates. */
 #include "qemu/osdep.h"
 #include "hw/boards.h"
 #include "hw/qdev-properties.h"
 #include "migration/vmstate.h"
-#include "qapi/error.h"
 #include "qemu/error-report.h"
 #include "system/cpu-timers.h"
 #include "system/replay.h"
 #include "system/reset.h"
 #include "system/runstate.h"
-#include "private.h"
+#include "counting/counting.h"
 
 #define TYPE_VPMU "vpmu"
 OBJECT_DECLARE_SIMPLE_TYPE(VpmuDevice, VPMU)
@@ -22,25 +18,12 @@ struct VpmuDevice {
     DeviceState parent_obj;
 
     char *model;
-    uint8_t counters;
-    uint8_t physical;
-    uint32_t max_irq_rate;
+    VpmuPolicy policy; /* All but its lists. */
     uint32_t nr_allowed;
     uint16_t *allowed;
     uint32_t nr_denied;
     uint16_t *denied;
 };
-
-bool vpmu_enabled;
-VpmuHost vpmu_host;
-
-bool vpmu_check(enum vpmu_status status, Error **errp)
-{
-    if (status != VPMU_OK) {
-        error_setg(errp, "vpmu: %s", vpmu_status_text(status));
-    }
-    return status == VPMU_OK;
-}
 
 static int save_vcpu(void *opaque)
 {
@@ -117,6 +100,7 @@ static void reset(void *opaque)
 
 static bool create_vcpus(Error **errp)
 {
+    vpmu_policy_init();
     vpmu_host.cpu = g_malloc0(vpmu_cpu_size());
     vpmu_bank_cpu_start(vpmu_host.cpu, &vpmu_bank);
     vpmu_host.nr_vcpus = current_machine->smp.max_cpus;
@@ -124,42 +108,29 @@ static bool create_vcpus(Error **errp)
     FOR_EACH_VCPU (vcpu) {
         vcpu->pmu = g_malloc0(vpmu_vcpu_size(vpmu_host.model.counters));
         vcpu->wake = timer_new_ns(QEMU_CLOCK_VIRTUAL, vpmu_wake, vcpu);
-        if (!vpmu_check(vpmu_target_init_vcpu(vcpu->pmu, &vpmu_bank,
-                                              vpmu_first_policy()),
-                        errp)) {
+        if (!vpmu_check(
+                vpmu_target_init_vcpu(vcpu->pmu, &vpmu_guest.in_force.policy),
+                errp)) {
             return false;
         }
     }
     return true;
 }
 
-static uint16List *event_list(const uint16_t *events, uint32_t count)
-{
-    uint16List *list = NULL;
-
-    while (count--) {
-        QAPI_LIST_PREPEND(list, events[count]);
-    }
-    return list;
-}
-
 static bool assign_from_properties(const VpmuDevice *device, Error **errp)
 {
-    g_autoptr(VpmuPolicy) wanted = g_new(VpmuPolicy, 1);
+    g_autoptr(VpmuPolicy) wanted = g_memdup2(&device->policy, sizeof(*wanted));
 
-    *wanted = (VpmuPolicy){
-        .counters = device->counters,
-        .has_physical = device->physical != 0,
-        .physical = device->physical,
-        .has_allow = device->nr_allowed != 0,
-        .allow = event_list(device->allowed, device->nr_allowed),
-        .has_deny = device->nr_denied != 0,
-        .deny = event_list(device->denied, device->nr_denied),
-        .has_max_irq_rate = device->max_irq_rate != 0,
-        .max_irq_rate = device->max_irq_rate,
-    };
-    if (!wanted->counters && !wanted->has_physical && !wanted->has_allow &&
-        !wanted->has_deny && !wanted->has_max_irq_rate) {
+    for (uint32_t i = device->nr_allowed; i--;) {
+        QAPI_LIST_PREPEND(wanted->allow, device->allowed[i]);
+    }
+    for (uint32_t i = device->nr_denied; i--;) {
+        QAPI_LIST_PREPEND(wanted->deny, device->denied[i]);
+    }
+    wanted->has_allow = wanted->allow;
+    wanted->has_deny = wanted->deny;
+    if (!wanted->counters && !wanted->physical && !wanted->has_allow &&
+        !wanted->has_deny && !wanted->max_irq_rate) {
         return true;
     }
     return vpmu_assign(wanted, errp);
@@ -190,11 +161,10 @@ static void realize(DeviceState *dev, Error **errp)
         error_setg(errp, "vpmu %s", obstacle());
         return;
     }
-    if (!vpmu_target_probe(first_cpu, device->model, &vpmu_host.model, errp) ||
+    if (!vpmu_target_probe(first_cpu, device->model, errp) ||
         !create_vcpus(errp) || !assign_from_properties(device, errp)) {
         return;
     }
-    vpmu_migrate_assignment();
     vmstate_register(NULL, 0, &vmstate_host, &vpmu_host);
     qemu_register_reset(reset, NULL);
     qemu_add_vm_change_state_handler(run_state_changed, NULL);
@@ -203,9 +173,9 @@ static void realize(DeviceState *dev, Error **errp)
 
 static const Property properties[] = {
     DEFINE_PROP_STRING("model", VpmuDevice, model),
-    DEFINE_PROP_UINT8("counters", VpmuDevice, counters, 0),
-    DEFINE_PROP_UINT8("physical", VpmuDevice, physical, 0),
-    DEFINE_PROP_UINT32("max-irq-rate", VpmuDevice, max_irq_rate, 0),
+    DEFINE_PROP_UINT8("counters", VpmuDevice, policy.counters, 0),
+    DEFINE_PROP_UINT8("physical", VpmuDevice, policy.physical, 0),
+    DEFINE_PROP_UINT32("max-irq-rate", VpmuDevice, policy.max_irq_rate, 0),
     DEFINE_PROP_ARRAY("allow", VpmuDevice, nr_allowed, allowed,
                       qdev_prop_uint16, uint16_t),
     DEFINE_PROP_ARRAY("deny", VpmuDevice, nr_denied, denied, qdev_prop_uint16,

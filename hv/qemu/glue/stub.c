@@ -1,8 +1,5 @@
-/*
- * For the builds that have no virtual performance counters.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
- */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* For the builds that have no virtual performance counters. */
 #include "qemu/osdep.h"
 #include "system/vpmu.h"
 

@@ -1,8 +1,5 @@
-/*
- * What QEMU calls for its virtual performance counters.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
- */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What QEMU calls for its virtual performance counters. */
 #ifndef SYSTEM_VPMU_H
 #define SYSTEM_VPMU_H
 

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
-// This stands in for TCG, and for the glue's device.c and ppc.c, which need QEMU's object model.
+// This stands in for TCG, and for the glue's device.c and PowerPC files, which need QEMU's object
+// model.
 #include "qemu/machine.h"
 
 #include <algorithm>
 
 using fuzz::Qemu;
-
-bool vpmu_enabled;
-VpmuHost vpmu_host;
 
 namespace {
 
@@ -23,24 +21,18 @@ const Part* part;
 unsigned guest_state;
 unsigned runs_left;
 
-}  // namespace
+unsigned state_of(CPUState* /*cs*/) { return guest_state; }
+bool is_masked(CPUState* /*cs*/) { return guest_state != VPMU_STATE_USER; }
+void set_line(CPUState* /*cs*/, bool /*level*/) {}
 
-bool vpmu_check(vpmu_status status, Error** errp) {
-  if (status != VPMU_OK) {
-    error_setg(errp, "vpmu: %s", vpmu_status_text(status));
-  }
-  return status == VPMU_OK;
-}
-
-unsigned vpmu_target_state(CPUState* /*cs*/) { return guest_state; }
-bool vpmu_target_is_masked(CPUState* /*cs*/) { return guest_state != VPMU_STATE_USER; }
-void vpmu_target_set_line(CPUState* /*cs*/, bool /*level*/) {}
-uint32_t vpmu_target_address_space(CPUState* /*cs*/) { return 0; }
-
-void vpmu_target_time_base(CPUState* /*cs*/, uint32_t* hz, uint64_t* offset) {
+void get_time_base(uint32_t* hz, uint64_t* offset) {
   *hz = 512'000'000;
   *offset = 0;
 }
+
+}  // namespace
+
+uint32_t vpmu_target_address_space(CPUState* /*cs*/) { return 0; }
 
 unsigned vpmu_target_walk_stack(CPUState* /*cs*/, uint64_t* addresses, unsigned room) {
   std::fill_n(addresses, room, 4);
@@ -72,26 +64,29 @@ Qemu::Qemu(Input& input) : in(input) {
   g_random_set_seed(1);  // For the sampler's tokens.
   part = &kParts[in.below(std::size(kParts))];
   const vpmu_ppc_model& model = *vpmu_ppc_find_model(part->pvr);
-  vpmu_host = {.model = {"ppc", model.name, part->pvr, model.counters},
-               .cpu = static_cast<vpmu_cpu*>(g_malloc0(vpmu_cpu_size())),
-               .vcpus = vcpus_.data(),
-               .nr_vcpus = static_cast<uint32_t>(vcpus_.size()),
-               .loaded = nullptr};
+  vpmu_host = {
+      .model = {"ppc", model.name, part->pvr, model.counters, state_of, set_line, is_masked},
+      .cpu = static_cast<vpmu_cpu*>(g_malloc0(vpmu_cpu_size())),
+      .vcpus = vcpus_.data(),
+      .nr_vcpus = static_cast<uint32_t>(vcpus_.size()),
+      .loaded = nullptr};
+  vpmu_slots.time_base = get_time_base;
+  vpmu_policy_init();
   vpmu_bank_cpu_start(vpmu_host.cpu, &vpmu_bank);
   for (int i = 0; i < std::ssize(cpus); ++i) {
     cpus[i].cc = &kClass;
     cpus[i].cpu_index = i;
     vcpus_[i].pmu = static_cast<vpmu_vcpu*>(g_malloc0(vpmu_vcpu_size(model.counters)));
     vcpus_[i].wake = &wake_timers_[i];
-    vpmu_check(vpmu_ppc_vcpu_init(vcpus_[i].pmu, &vpmu_bank, part->pvr, vpmu_first_policy()),
-               &error_abort);
+    vpmu_check(
+        vpmu_ppc_vcpu_init(vcpus_[i].pmu, &vpmu_bank, part->pvr, &vpmu_guest.in_force.policy),
+        &error_abort);
   }
-  vpmu_migrate_assignment();
   vpmu_enabled = !in.rarely();
 }
 
 Qemu::~Qemu() {
-  wait(VPMU_LEASE_MS);  // After which anything that a command allocated is a leak.
+  wait(kLeaseMs);  // After which anything that a command allocated is a leak.
   g_free(vpmu_host.cpu);
   for (const VpmuVcpu& vcpu : vcpus_) {
     g_free(vcpu.pmu);
@@ -111,12 +106,12 @@ void Qemu::run() {
 }
 
 void Qemu::wait(int64_t ms) {
-  real_ms += ms;
+  real_ns += ms * 1'000'000;
   if (const auto function = std::exchange(bottom_half, nullptr)) {
     function(nullptr);
   }
   for (QEMUTimer& timer : timers) {
-    if (timer.expires >= 0 && timer.expires <= real_ms) {
+    if (timer.expires >= 0 && timer.expires <= real_ns) {
       timer_del(&timer);
       timer.callback(timer.opaque);
     }

@@ -9,10 +9,13 @@
 #include "shim.h"
 
 extern "C" {
-#include <glue/private.h>
+#include <glue/counting/counting.h>
+#include <glue/profiling/profiling.h>
 }
 
 namespace fuzz {
+
+constexpr int64_t kLeaseMs = VPMU_LEASE_SECONDS * INT64_C(1000);
 
 class Qemu {
  public:
@@ -34,7 +37,7 @@ class Qemu {
   std::array<CPUState, 2> cpus{};
   std::list<QEMUTimer> timers;
   int64_t instructions = 0;
-  int64_t real_ms = 0;
+  int64_t real_ns = 0;
   bool paused = false;
   const VMStateDescription* assignment_section = nullptr;
   void* assignment_in_transit = nullptr;

@@ -54,7 +54,7 @@ class Session {
     if (step < std::size(kCommands)) {
       try_command(kCommands[step]);
     } else if (step == std::size(kCommands)) {
-      qemu_.wait(in_.one_of<int64_t>({0, 2000, VPMU_LEASE_MS}));
+      qemu_.wait(in_.one_of<int64_t>({0, 2000, kLeaseMs}));
     } else {
       qemu_.run();
     }
@@ -72,7 +72,7 @@ class Session {
   }
 
   std::string observe() const {
-    std::string seen = bytes_of(vpmu_assignment) + bytes_of(vpmu_slots);
+    std::string seen = bytes_of(vpmu_guest) + bytes_of(vpmu_sampler_lease) + bytes_of(vpmu_slots);
     seen.append(reinterpret_cast<char*>(vpmu_host.cpu), vpmu_cpu_size());
     for (const VpmuVcpu& vcpu : std::span(vpmu_host.vcpus, vpmu_host.nr_vcpus)) {
       seen.append(reinterpret_cast<char*>(vcpu.pmu), vpmu_vcpu_size(vpmu_host.model.counters));
@@ -198,7 +198,6 @@ class Session {
     const uint64_t after = in_.number();
     const uint32_t owner = in_.below(3);
     const bool taken = owner_ != 0 && break_state() != VPMU_BREAK_STATE_NONE;
-    before_ = observe();  // That query restarts the alarm.
     qmp_vpmu_break_set(event, modes, after, owner != 0, owner, &error_);
     if (error_ == nullptr) {
       require(!taken, "a breakpoint that has an owner is not replaced, even once it is hit");
@@ -235,7 +234,7 @@ class Session {
     qemu_.assignment_section->pre_save(bytes);
     const unsigned changes = in_.below(4);
     for (unsigned i = 0; i < changes; ++i) {
-      const unsigned offset = in_.below(in_.rarely() ? sizeof(VpmuAssignment) : 16);
+      const unsigned offset = in_.below(in_.rarely() ? offsetof(struct vpmu_guest, in_force) : 20);
       bytes[offset] = in_.mostly(in_.below(4));
     }
     if (qemu_.assignment_section->post_load(bytes, 1) != 0) {

@@ -32,9 +32,9 @@ void vmstate_register(void* /*device*/, int /*instance*/, const VMStateDescripti
 }
 
 int64_t icount_get_raw() { return Qemu::the->instructions; }
-int64_t qemu_clock_get_ms(QEMUClockType /*clock*/) { return Qemu::the->real_ms; }
+int64_t qemu_clock_get_ns(QEMUClockType /*clock*/) { return Qemu::the->real_ns; }
 
-QEMUTimer* timer_new_ms(QEMUClockType /*clock*/, void (*callback)(void*), void* opaque) {
+QEMUTimer* timer_new_ns(QEMUClockType /*clock*/, void (*callback)(void*), void* opaque) {
   return &Qemu::the->timers.emplace_back(QEMUTimer{callback, opaque, -1});
 }
 

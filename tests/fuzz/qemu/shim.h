@@ -19,11 +19,9 @@ extern "C" {
 #define BIT(place) (1UL << (place))
 #define likely(x) (x)
 #define unlikely(x) (x)
-#define ctz32 __builtin_ctz
 #define qatomic_read(pointer) (*(pointer))
 #define RCU_READ_LOCK_GUARD()
-#define muldiv64(a, b, c) ((uint64_t)((__uint128_t)(a) * (b) / (c)))
-#define muldiv64_round_up(a, b, c) ((uint64_t)(((__uint128_t)(a) * (b) + (c)-1) / (c)))
+#define QEMU_BUILD_BUG_ON(wrong) _Static_assert(!(wrong), #wrong)
 
 typedef uint64_t vaddr;
 typedef uint64_t hwaddr;
@@ -70,18 +68,18 @@ void vmstate_register(void* device, int instance, const VMStateDescription* sect
 int64_t icount_get_raw(void);
 #define icount_get icount_get_raw
 #define icount_to_ns(instructions) (instructions)
-#define icount_round(ns) (ns)
 
+typedef void QEMUTimerCB(void* opaque);
 typedef struct QEMUTimer {
-  void (*callback)(void*);
+  QEMUTimerCB* callback;
   void* opaque;
   int64_t expires; /* -1 if it is stopped. */
 } QEMUTimer;
 /* Real time is the only clock whose timers fire. */
 enum QEMUClockType { QEMU_CLOCK_REALTIME, QEMU_CLOCK_VIRTUAL };
 void qemu_clock_enable(enum QEMUClockType clock, bool enabled);
-int64_t qemu_clock_get_ms(enum QEMUClockType clock);
-QEMUTimer* timer_new_ms(enum QEMUClockType clock, void (*callback)(void*), void* opaque);
+int64_t qemu_clock_get_ns(enum QEMUClockType clock);
+QEMUTimer* timer_new_ns(enum QEMUClockType clock, QEMUTimerCB* callback, void* opaque);
 #define timer_mod(timer, time) ((timer)->expires = (time))
 #define timer_del(timer) timer_mod(timer, -1)
 #define timer_expire_time_ns(timer) ((timer)->expires)
@@ -119,7 +117,9 @@ typedef int run_on_cpu_data;
 #define run_on_cpu(cs, function, data) wait_for_vcpus()
 void wait_for_vcpus(void);
 void resume_all_vcpus(void);
+#define runstate_check(state) false
 #define vm_stop(state)
+#define qmp_cont(errp)
 #define aio_bh_schedule_oneshot(context, function, opaque) bottom_half = (function)
 extern void (*bottom_half)(void*);
 

@@ -120,6 +120,15 @@ def test_four_counters_rotate_on_two(cpu):
         assert counter["measured-ns"] == pytest.approx(counter["active-ns"] / 2, rel=0.1)
 
 
+def test_counters_that_may_rotate_but_never_wait_are_exact():
+    with start("7450", counters=4) as guest:
+        guest.run("host.start")
+        gained, worked = work(guest)
+        stats = guest.qmp("query-vpmu-vcpu", vcpu=0)
+    assert gained == [worked] * 4
+    assert not any(counter["estimated"] for counter in stats["counters"])
+
+
 @pytest.mark.parametrize("cpu", ONE_OF_EACH)
 def test_the_host_stops_clears_writes_reads_and_starts(cpu):
     def control(**actions):

@@ -46,6 +46,7 @@ def guest():
     ("vpmu-sampler-start", {**SAMPLING, "period": 5, "event": 3}, "that event"),
     ("vpmu-sampler-stop", {"token": 0}, "does not own"),
     ("vpmu-usage", {"keep_seconds": 0}, "from 1 to 3600"),
+    ("query-vpmu-break", {"owner": 0}, "must not be 0"),
     ("vpmu-break-set", {"event": CYCLES, "modes": 1, "after": 1}, "no mode"),
     ("vpmu-break-set", {"event": CYCLES, "modes": ALL_MODES, "after": 2**63}, "after must"),
 ])
@@ -80,7 +81,19 @@ def test_a_breakpoint_is_its_owners_until_it_is_cleared_or_lapses(guest):
     assert guest.qmp("query-vpmu-break", owner=2, clear=True)["state"] == "none"
     assert guest.qmp("query-vpmu-break", clear=True)["state"] == "hit"
     assert guest.qmp("query-vpmu-break", owner=1)["state"] == "hit"
+    assert not guest.qmp("query-status")["running"]
     until(lambda: guest.qmp("query-vpmu-break")["state"] == "none")
+    assert guest.qmp("query-status")["running"]
+
+
+@pytest.mark.full
+def test_a_breakpoint_that_lapses_leaves_a_later_pause_alone(guest):
+    guest.qmp("vpmu-break-set", event=INSTRUCTIONS, modes=ALL_MODES, after=1, owner=1)
+    until(lambda: guest.qmp("query-vpmu-break", owner=1)["state"] == "hit")
+    guest.qmp("cont")
+    guest.qmp("stop")
+    until(lambda: guest.qmp("query-vpmu-break")["state"] == "none")
+    assert not guest.qmp("query-status")["running"]
     guest.qmp("cont")
 
 

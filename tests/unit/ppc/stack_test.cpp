@@ -105,6 +105,28 @@ class Stack : public testing::TestWithParam<Abi> {
   unsigned reads_ = 0;
 };
 
+TEST_P(Stack, AProgramsFramesAreNotTheKernels) {
+  constexpr uint64_t kUser = 0x4000;
+  constexpr uint64_t kRelocated = 0x20;
+  const uint64_t top = GetParam().wide ? 0xc000'0000'0000'0000 : 0xc000'0000;
+  const uint64_t ignored = GetParam().wide ? 0 : 0xdead'0000'0000;
+  const auto depth = [&](uint64_t pc, uint64_t msr, uint64_t srr1) {
+    words_[pc] = kReturn;
+    const vpmu_ppc_frame start{pc | ignored, sp_ | ignored, lr_ | ignored, GetParam().wide,
+                               GetParam().little_endian};
+    uint64_t chain[4];
+    return vpmu_ppc_walk_guest(&start, msr, srr1, read, this, chain, 4);
+  };
+  EXPECT_EQ(depth(kFunction, kUser, kUser), 2);
+  EXPECT_EQ(depth(kFunction, kRelocated, kUser), 2);
+  EXPECT_EQ(depth(kFunction, 0, 0), 2);
+  EXPECT_EQ(depth(kFunction, 0, kUser), 0);
+  EXPECT_EQ(depth(top, kRelocated, 0), 0);
+  lr_ = top + kInCaller;
+  words_[lr_ - 4] = kCall;
+  EXPECT_EQ(depth(top, kRelocated, 0), 1);
+}
+
 TEST_P(Stack, InALeaf) { expect_right_throughout({kNop, kNop, kReturn}); }
 
 TEST_P(Stack, InALeafWithAFrame) { expect_right_throughout({push(), kNop, kPop, kReturn}); }

@@ -5,6 +5,7 @@ sparc_library = static_library('vpmu-sparc', vpmu_sparc_sources, include_directo
 test('SPARC', executable('vpmu-sparc-test',
   fake_bank,
   'context_test.cpp',
+  'mmu_test.cpp',
   'model_test.cpp',
   'stack_test.cpp',
   'sun4v_test.cpp',

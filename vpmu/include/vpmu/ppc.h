@@ -61,6 +61,14 @@ struct vpmu_ppc_frame {
 unsigned vpmu_ppc_walk_stack(const struct vpmu_ppc_frame* start, vpmu_stack_reader* read,
                              void* context, uint64_t* addresses, unsigned room);
 
+/*
+ * The same for a guest that may be anywhere, from its registers as they are.  It cuts them to
+ * the width of the code, and keeps a program's frames out of the kernel's chain.
+ */
+unsigned vpmu_ppc_walk_guest(const struct vpmu_ppc_frame* registers, uint64_t msr, uint64_t srr1,
+                             vpmu_stack_reader* read, void* context, uint64_t* addresses,
+                             unsigned room);
+
 #ifdef __cplusplus
 }
 #endif

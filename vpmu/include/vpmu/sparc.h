@@ -95,6 +95,23 @@ struct vpmu_sparc_frame {
 unsigned vpmu_sparc_walk_stack(const struct vpmu_sparc_frame* start, vpmu_stack_reader* read,
                                void* context, uint64_t* addresses, unsigned room);
 
+#define VPMU_SPARC_TLB_ENTRIES 64
+#define VPMU_SPARC_NOT_MAPPED (~(uint64_t)0)
+
+/* A guest's MMU, in sun4u's formats.  A TLB's entry is two words: the tag, and the TTE. */
+struct vpmu_sparc_mmu {
+  const uint64_t* dtlb;
+  const uint64_t* itlb;
+  uint32_t context;
+  uint64_t tsb; /* The data MMU's register for the translation storage buffer (TSB). */
+  /* Returns a page of 8 KiB, or null if it is not RAM.  Without this, the TSB is not searched. */
+  const uint8_t* (*ram)(void* guest, uint64_t physical);
+  void* guest;
+};
+
+/* For a stack's reader: the physical address of `page`.  Any content is safe. */
+uint64_t vpmu_sparc_translate(const struct vpmu_sparc_mmu* mmu, uint64_t page);
+
 #ifdef __cplusplus
 }
 #endif

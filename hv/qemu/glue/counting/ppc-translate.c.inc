@@ -1,7 +1,6 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * PowerPC: translates accesses to the PMU.  target/ppc/translate.c includes it.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "system/vpmu.h"
 

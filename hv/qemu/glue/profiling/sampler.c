@@ -1,26 +1,23 @@
-/*
- * The host's sampler, its ring and its owner.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
- */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The host's sampler and its ring. */
 #include "qemu/osdep.h"
-#include "qapi/error.h"
-#include "qapi/qapi-commands-vpmu-target.h"
 #include "qemu/units.h"
 #include "system/system.h"
-#include "private.h"
+#include "profiling.h"
 
 /* In base64, this stays within the 4 MiB that libvirt passes on. */
 #define RING_WORDS (2 * MiB / sizeof(uint64_t))
 #define MAX_OWNER_NAME 256
 
+QEMU_BUILD_BUG_ON(VPMU_SAMPLER_STATE_STOPPED != (int)VPMU_SAMPLER_STOPPED);
+
+struct vpmu_sampler_lease vpmu_sampler_lease;
+
 static struct {
-    VpmuSamplerState state;
-    uint64_t token;
     uint32_t owner_pid;
     char owner_name[MAX_OWNER_NAME];
     bool call_chains;
-    QEMUTimer *lease;
+    QEMUTimer *timer;
     struct vpmu_ring ring;
     uint64_t *words;
 } sampler;
@@ -32,7 +29,7 @@ void vpmu_sample(CPUState *cs)
     struct vpmu_sample sample = {
         .addresses = addresses,
         .uuid = qemu_uuid.data,
-        .serial = 1,
+        .serial = VPMU_SERIAL,
         .asid = vpmu_target_address_space(cs),
         .vcpu = cs->cpu_index,
     };
@@ -47,30 +44,25 @@ void vpmu_sample(CPUState *cs)
     vpmu_sampler_record(vpmu_host.cpu, &sample);
 }
 
-static void stop(VpmuSamplerState state)
+static void lease_timer(void *opaque);
+
+/* All but the start.  Returns false if the call was refused. */
+static bool do_work(struct vpmu_sampler_work work)
 {
-    vpmu_sampler_stop(vpmu_host.cpu);
-    sampler.state = state;
-    if (state == VPMU_SAMPLER_STATE_FREE) {
-        timer_del(sampler.lease);
+    if (work.stop) {
+        vpmu_sampler_stop(vpmu_host.cpu);
+    }
+    if (work.free_rings) {
         g_clear_pointer(&sampler.words, g_free);
     }
+    vpmu_set_lease_timer(&sampler.timer, lease_timer, work.timer);
+    return work.status == VPMU_OK;
 }
 
-static void lapse(void *opaque)
+static void lease_timer(void *opaque)
 {
     VPMU_PAUSE_OR_RETURN(NULL);
-    stop(VPMU_SAMPLER_STATE_FREE);
-}
-
-static bool renew_lease(uint64_t token)
-{
-    if (sampler.state == VPMU_SAMPLER_STATE_FREE || token != sampler.token) {
-        return false;
-    }
-    timer_mod(sampler.lease,
-              qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + VPMU_LEASE_MS);
-    return true;
+    do_work(vpmu_sampler_lease_timer(&vpmu_sampler_lease, vpmu_real_time()));
 }
 
 static VpmuSamplerStatus *status(void)
@@ -80,8 +72,8 @@ static VpmuSamplerStatus *status(void)
 
     vpmu_sampler_get_stats(vpmu_host.cpu, &stats);
     *result = (VpmuSamplerStatus){
-        .state = sampler.state,
-        .token = sampler.token,
+        .state = (VpmuSamplerState)vpmu_sampler_lease.state,
+        .token = vpmu_sampler_lease.token,
         .owner_pid = sampler.owner_pid,
         .owner_name = g_utf8_make_valid(sampler.owner_name, -1),
         .taken = stats.taken,
@@ -89,12 +81,6 @@ static VpmuSamplerStatus *status(void)
         .now = vpmu_port_now(),
     };
     return result;
-}
-
-/* Random, so that a token from before a migration fits nothing after it. */
-static uint64_t new_token(void)
-{
-    return ((uint64_t)g_random_int() << 20) + g_random_int_range(1, 1 << 20);
 }
 
 VpmuSamplerStatus *qmp_vpmu_sampler_start(VpmuSampling *arg, Error **errp)
@@ -112,25 +98,23 @@ VpmuSamplerStatus *qmp_vpmu_sampler_start(VpmuSampling *arg, Error **errp)
     if (!vpmu_check(vpmu_bank_check_sampling(&sampling), errp)) {
         return NULL;
     }
-    if (sampler.state != VPMU_SAMPLER_STATE_FREE &&
-        arg->dead_token != sampler.token) {
+    /* Random, so that a token from before a migration fits nothing after it. */
+    if (!vpmu_sampler_lease.token) {
+        vpmu_sampler_lease.token = (uint64_t)g_random_int() << 20;
+    }
+    if (!do_work(vpmu_sampler_lease_take(&vpmu_sampler_lease, arg->dead_token,
+                                         VPMU_SERIAL, vpmu_real_time()))) {
         error_set(errp, ERROR_CLASS_DEVICE_NOT_ACTIVE,
                   "vpmu: the sampler is busy: pid %u owns it",
                   sampler.owner_pid);
         return NULL;
     }
-    if (!sampler.lease) {
-        sampler.lease = timer_new_ms(QEMU_CLOCK_REALTIME, lapse, NULL);
-    }
     sampler.words = g_renew(uint64_t, sampler.words, RING_WORDS);
-    sampler.state = VPMU_SAMPLER_STATE_RUNNING;
-    sampler.token = new_token();
     sampler.owner_pid = arg->owner_pid;
     g_strlcpy(sampler.owner_name, arg->owner_name, sizeof(sampler.owner_name));
     sampler.call_chains = arg->call_chains;
     vpmu_sampler_start(vpmu_host.cpu, &sampling, &sampler.ring, sampler.words,
                        RING_WORDS);
-    renew_lease(sampler.token);
     return status();
 }
 
@@ -152,7 +136,8 @@ VpmuSamplerStatus *qmp_vpmu_sampler_read(bool has_token, uint64_t token,
 
     VPMU_PAUSE_OR_RETURN(errp, NULL);
     result = status();
-    if (renew_lease(token)) {
+    if (do_work(vpmu_sampler_lease_renew(&vpmu_sampler_lease, token,
+                                         vpmu_real_time()))) {
         result->records = drain();
     }
     return result;
@@ -162,10 +147,11 @@ void qmp_vpmu_sampler_stop(uint64_t token, bool has_release, bool release,
                            Error **errp)
 {
     VPMU_PAUSE_OR_RETURN(errp);
-    if (!renew_lease(token)) {
+    if (!do_work(vpmu_sampler_lease_stop(&vpmu_sampler_lease, token,
+                                         vpmu_real_time()))) {
         error_set(errp, ERROR_CLASS_DEVICE_NOT_ACTIVE,
                   "vpmu: that token does not own the sampler");
-        return;
+    } else if (release) {
+        do_work(vpmu_sampler_lease_release(&vpmu_sampler_lease, token));
     }
-    stop(release ? VPMU_SAMPLER_STATE_FREE : VPMU_SAMPLER_STATE_STOPPED);
 }

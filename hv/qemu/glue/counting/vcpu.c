@@ -1,21 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A vCPU's turn on the bank: the world switch, traps and interrupts.
  *
  * The bank has no interrupt of its own.  The vCPU's budget of instructions is
  * cut short so that it stops on the very instruction that overflows a slot.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
 #include "accel/tcg/tcg-accel-ops.h"
 #include "accel/tcg/tcg-accel-ops-icount.h"
 #include "exec/cpu-common.h"
-#include "qapi/error.h"
-#include "qemu/main-loop.h"
 #include "system/cpu-timers.h"
-#include "system/cpus.h"
-#include "system/runstate.h"
-#include "private.h"
+#include "../profiling/profiling.h"
+#include "counting.h"
 
 bool vpmu_counting;
 
@@ -29,13 +25,14 @@ static bool is_due(uint64_t deadline)
 static void do_work(CPUState *cs, unsigned work)
 {
     if (work & VPMU_WORK_LINE) {
-        vpmu_target_set_line(cs, vpmu_vcpu_line(vpmu_vcpu_of(cs)->pmu));
+        vpmu_host.model.set_line(cs, vpmu_vcpu_line(vpmu_vcpu_of(cs)->pmu));
     }
     if (work & VPMU_INTERRUPT_SAMPLE) {
         vpmu_sample(cs);
     }
     if (work & VPMU_INTERRUPT_ALARM) {
-        vpmu_break_hit();
+        vpmu_turn_end();
+        vpmu_turn_begin();
     }
 }
 
@@ -75,9 +72,11 @@ static void resume_guest(CPUState *cs)
 {
     uint64_t deadline = vpmu_vcpu_deadline(vpmu_vcpu_of(cs)->pmu);
 
-    vpmu_slots.state = vpmu_target_state(cs);
+    vpmu_slots.state = vpmu_host.model.state(cs);
     vpmu_counting = vpmu_slots.running != 0;
-    cut_budget(cs, vpmu_stopping ? 0 : vpmu_bank_headroom(cs, deadline));
+    cut_budget(cs, vpmu_stopping ? 0
+                                 : vpmu_soft_bank_headroom(
+                                       &vpmu_slots, deadline, icount_to_ns(1)));
 }
 
 void vpmu_catch_up(CPUState *cs)
@@ -85,7 +84,7 @@ void vpmu_catch_up(CPUState *cs)
     if (cs != current_cpu || cs != vpmu_host.loaded) {
         return;
     }
-    vpmu_bank_advance(cs);
+    vpmu_advance();
     /* Otherwise QEMU would abort at an interrupt.  The block's end will do. */
     if (cs->neg.can_do_io) {
         serve_interrupts(cs);
@@ -97,8 +96,8 @@ void vpmu_catch_up(CPUState *cs)
 
 struct vpmu_vcpu *vpmu_trap_begin(CPUState *cs)
 {
-    vpmu_bank_advance(cs);
-    vpmu_slots.state = vpmu_target_state(cs);
+    vpmu_advance();
+    vpmu_slots.state = vpmu_host.model.state(cs);
     serve_interrupts(cs);
     return vpmu_vcpu_of(cs)->pmu;
 }
@@ -113,21 +112,19 @@ static void load(CPUState *cs)
 {
     /* A migration may have moved the count.  No slot takes that in. */
     vpmu_slots.state = VPMU_STATE_NOWHERE;
-    vpmu_bank_advance(cs);
+    vpmu_advance();
 
     vpmu_host.loaded = cs;
-    vpmu_slots.state = vpmu_target_state(cs);
+    vpmu_slots.state = vpmu_host.model.state(cs);
     do_work(cs, vpmu_vcpu_load(vpmu_vcpu_of(cs)->pmu, vpmu_host.cpu));
-    vpmu_sampler_suspend(vpmu_host.cpu, false);
-    vpmu_usage_enter();
+    vpmu_turn_begin();
 }
 
 static void unload(CPUState *cs)
 {
     VpmuVcpu *vcpu = vpmu_vcpu_of(cs);
 
-    vpmu_usage_leave();
-    vpmu_sampler_suspend(vpmu_host.cpu, true);
+    vpmu_turn_end();
     if (vpmu_vcpu_unload(vcpu->pmu, cs->halted) & VPMU_WORK_TIMER) {
         uint64_t deadline = vpmu_vcpu_deadline(vcpu->pmu);
 
@@ -159,7 +156,7 @@ static int run(CPUState *cs, int64_t *budget)
         icount_process_data(cs);
 
         *budget -= icount_get_raw() - start;
-        vpmu_bank_advance(cs);
+        vpmu_advance();
         serve_interrupts(cs);
         goes_on = (reason == EXCP_INTERRUPT && cut_short) ||
                   (reason == EXCP_HLT && vpmu_in_handler(cs));
@@ -195,7 +192,7 @@ void vpmu_cpu_reset(CPUState *cs)
 
     if (loaded) {
         /* A reset zeroes what is left, which would then count as executed. */
-        vpmu_bank_advance(cs);
+        vpmu_advance();
         cut_budget(cs, 0);
         unload(cs);
     }
@@ -223,64 +220,5 @@ void vpmu_wake(void *opaque)
 
     if (cs) {
         async_run_on_cpu(cs, raise_what_is_owed, RUN_ON_CPU_NULL);
-    }
-}
-
-static bool all_stopped(void)
-{
-    CPUState *cs;
-
-    CPU_FOREACH (cs) {
-        if (!cs->stopped) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void nothing(CPUState *cs, run_on_cpu_data data)
-{
-}
-
-/*
- * Waiting drops the BQL, and a migration that fails may then restart the vCPUs.
- * pause_all_vcpus() asks only once, so it would hang or leave them running.
- */
-bool vpmu_pause(Error **errp)
-{
-    CPUState *cs;
-
-    if (!vpmu_enabled) {
-        error_set(errp, ERROR_CLASS_DEVICE_NOT_FOUND,
-                  "the machine was started without -device vpmu");
-        return false;
-    }
-    /* One may wait for a reset that the main loop has not seen. */
-    CPU_FOREACH (cs) {
-        vpmu_vcpu_of(cs)->was_stopped =
-            runstate_is_running() && (cs->stop || cs->stopped);
-    }
-    qemu_clock_enable(QEMU_CLOCK_VIRTUAL, false);
-    while (!all_stopped()) {
-        CPU_FOREACH (cs) {
-            cpu_pause(cs);
-        }
-        run_on_cpu(first_cpu, nothing, RUN_ON_CPU_NULL);
-    }
-    return true;
-}
-
-void vpmu_resume(const bool *paused)
-{
-    CPUState *cs;
-
-    if (!*paused) {
-        return;
-    }
-    resume_all_vcpus();
-    CPU_FOREACH (cs) {
-        if (vpmu_vcpu_of(cs)->was_stopped) {
-            cs->stopped = true;
-        }
     }
 }

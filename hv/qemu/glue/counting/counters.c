@@ -1,12 +1,7 @@
-/*
- * The operator's view of one vCPU's counters.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
- */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The operator's view of one vCPU's counters. */
 #include "qemu/osdep.h"
-#include "qapi/error.h"
-#include "qapi/qapi-commands-vpmu-target.h"
-#include "private.h"
+#include "counting.h"
 
 static VpmuVcpu *find_vcpu(uint32_t index, Error **errp)
 {
@@ -19,7 +14,6 @@ static VpmuVcpu *find_vcpu(uint32_t index, Error **errp)
 
 static VpmuCounterStats *counter_stats(VpmuVcpu *vcpu, unsigned counter)
 {
-    const struct vpmu_policy *granted = &vpmu_assignment.granted;
     VpmuCounterStats *result = g_new(VpmuCounterStats, 1);
     struct vpmu_counter_stats stats;
 
@@ -30,9 +24,7 @@ static VpmuCounterStats *counter_stats(VpmuVcpu *vcpu, unsigned counter)
         .event = stats.event,
         .enabled = stats.enabled,
         .denied = stats.denied,
-        .estimated =
-            vpmu_assignment.state == VPMU_STATE_ACTIVE &&
-            (granted->physical ?: granted->counters) < vpmu_host.model.counters,
+        .estimated = vpmu_counter_is_estimated(&stats),
         .active_ns = stats.active_ticks,
         .measured_ns = stats.measured_ticks,
     };

@@ -1,17 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * SPARC: the CPU's state, its interrupt, its accesses to the PMU and its calls
  * to the sun4v hypervisor.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
 #include "cpu.h"
 #include "exec/helper-proto.h"
 #include "migration/vmstate.h"
-#include "qapi/error.h"
 #include "qemu/main-loop.h"
 #include "system/reset.h"
-#include "private.h"
+#include "counting.h"
 
 #define OVERFLOW_LEVEL 15
 
@@ -30,6 +28,31 @@ static const VMStateDescription vmstate_sun4v = {
 static void release_api_group(void *opaque)
 {
     guest.major = 0;
+}
+
+static unsigned state_of(CPUState *cs)
+{
+    CPUSPARCState *env = cpu_env(cs);
+
+    if (cpu_hypervisor_mode(env)) {
+        return VPMU_STATE_HYPERVISOR;
+    }
+    return cpu_supervisor_mode(env) ? VPMU_STATE_KERNEL : VPMU_STATE_USER;
+}
+
+static void set_line(CPUState *cs, bool level)
+{
+    CPUSPARCState *env = cpu_env(cs);
+
+    if (level) {
+        BQL_LOCK_GUARD();
+        /* All that it can ask for is to lower the line, which nothing holds. */
+        G_GNUC_UNUSED unsigned work =
+            vpmu_sparc_interrupt_posted(vpmu_vcpu_of(cs)->pmu);
+
+        env->softint |= BIT(OVERFLOW_LEVEL);
+        cpu_check_irqs(env);
+    }
 }
 
 /* Returns the VER register of a CPU with that PMU, or 0. */
@@ -52,8 +75,7 @@ static uint64_t version_of(const char *name)
     return 0;
 }
 
-bool vpmu_target_probe(CPUState *cs, const char *wanted, VpmuModel *found,
-                       Error **errp)
+bool vpmu_target_probe(CPUState *cs, const char *wanted, Error **errp)
 {
     uint64_t version = wanted ? version_of(wanted) : cpu_env(cs)->version;
 
@@ -71,56 +93,20 @@ bool vpmu_target_probe(CPUState *cs, const char *wanted, VpmuModel *found,
                                 "-T2.\n");
         return false;
     }
-    *found =
-        (VpmuModel){ "sparc", model->name, version >> 32, VPMU_SPARC_COUNTERS };
+    /* QEMU's SPARC machines have one CPU, so there is never a grace. */
+    vpmu_host.model =
+        (VpmuModel){ "sparc",  model->name, version >> 32, VPMU_SPARC_COUNTERS,
+                     state_of, set_line };
     vmstate_register(NULL, 0, &vmstate_sun4v, &guest);
     qemu_register_reset(release_api_group, NULL);
     return true;
 }
 
 enum vpmu_status vpmu_target_init_vcpu(struct vpmu_vcpu *pmu,
-                                       const struct vpmu_bank *bank,
                                        const struct vpmu_policy *policy)
 {
-    return vpmu_sparc_vcpu_init(pmu, bank,
+    return vpmu_sparc_vcpu_init(pmu, &vpmu_bank,
                                 (uint64_t)vpmu_host.model.cpu_id << 32, policy);
-}
-
-unsigned vpmu_target_state(CPUState *cs)
-{
-    CPUSPARCState *env = cpu_env(cs);
-
-    if (cpu_hypervisor_mode(env)) {
-        return VPMU_STATE_HYPERVISOR;
-    }
-    return cpu_supervisor_mode(env) ? VPMU_STATE_KERNEL : VPMU_STATE_USER;
-}
-
-void vpmu_target_set_line(CPUState *cs, bool level)
-{
-    CPUSPARCState *env = cpu_env(cs);
-
-    if (level) {
-        BQL_LOCK_GUARD();
-        /* All that it can ask for is to lower the line, which nothing holds. */
-        G_GNUC_UNUSED unsigned work =
-            vpmu_sparc_interrupt_posted(vpmu_vcpu_of(cs)->pmu);
-
-        env->softint |= BIT(OVERFLOW_LEVEL);
-        cpu_check_irqs(env);
-    }
-}
-
-/* QEMU's SPARC machines have one CPU, so none is marked as interrupted. */
-bool vpmu_target_is_masked(CPUState *cs)
-{
-    g_assert_not_reached();
-}
-
-/* No SPARC counter can select the time base. */
-void vpmu_target_time_base(CPUState *cs, uint32_t *hz, uint64_t *offset)
-{
-    g_assert_not_reached();
 }
 
 static void end_access(CPUSPARCState *env, unsigned result)
@@ -136,7 +122,7 @@ static void end_access(CPUSPARCState *env, unsigned result)
 
 static bool in_user_mode(CPUSPARCState *env)
 {
-    return vpmu_target_state(env_cpu(env)) == VPMU_STATE_USER;
+    return state_of(env_cpu(env)) == VPMU_STATE_USER;
 }
 
 target_ulong helper_vpmu_read(CPUSPARCState *env, uint32_t pic)
@@ -175,7 +161,7 @@ bool vpmu_sparc_hypercall(CPUState *cs)
     if (cs->exception_index < TT_HTRAP || cpu_hypervisor_mode(env)) {
         return false;
     }
-    guest.has_counters = vpmu_assignment.state == VPMU_STATE_ACTIVE;
+    guest.has_counters = vpmu_guest.state == VPMU_GUEST_ACTIVE;
     result = vpmu_sun4v_call(vpmu_trap_begin(cs), &guest,
                              cs->exception_index - TT_TRAP, outs);
     vpmu_trap_end(cs, result);

@@ -1,7 +1,6 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * SPARC: translates accesses to the PMU.  target/sparc/translate.c includes it.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "system/vpmu.h"
 

@@ -1,14 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Lets a vCPU finish its overflow handler before another has a turn.
  *
  * Linux times that handler by the clock that all vCPUs share, and one turn of
  * another in there makes it lower its sampling rate for good.  The handler is
  * taken to last until the vCPU unmasks interrupts.
- *
- * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
-#include "private.h"
+#include "../profiling/profiling.h"
+#include "counting.h"
 
 /* In instructions.  The vCPU is looked at again after each step. */
 #define LONGEST_GRACE 100000
@@ -20,7 +20,7 @@ static int64_t left;
 bool vpmu_in_handler(CPUState *cs)
 {
     return (vpmu_vcpu_of(cs)->interrupted || cs == holder) && !cs->halted &&
-           vpmu_target_is_masked(cs);
+           vpmu_host.model.is_masked(cs);
 }
 
 bool vpmu_grace_admit(CPUState *cs, int64_t *budget)

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: MIT
+#include "fake_cpu.h"
+
+#include <gtest/gtest.h>
+
+#include <utility>
+
+void vpmu_alarm_start(vpmu_cpu* cpu, uint32_t event, uint32_t modes, uint64_t after) {
+  EXPECT_EQ(cpu->alarm.after, 0);
+  EXPECT_GT(static_cast<int64_t>(after), 0);
+  cpu->alarm = {after, event, modes};
+}
+
+bool vpmu_alarm_stop(vpmu_cpu* cpu, uint64_t* counted) {
+  EXPECT_NE(std::exchange(cpu->alarm, {}).after, 0);
+  *counted = std::exchange(cpu->events, 0);
+  return !std::exchange(cpu->displaced, false);
+}
+
+void vpmu_sampler_suspend(vpmu_cpu* cpu, bool suspended) { cpu->sampling = !suspended; }
+
+void vpmu_usage_start(vpmu_cpu* cpu) { EXPECT_FALSE(std::exchange(cpu->counts_usage, true)); }
+
+void vpmu_usage_stop(vpmu_cpu* cpu, vpmu_usage* totals) {
+  EXPECT_TRUE(std::exchange(cpu->counts_usage, false));
+  ++totals->ticks;
+}
