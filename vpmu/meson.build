@@ -5,6 +5,7 @@
 vpmu_control_sources = files(
   'control/assignments.cpp',
   'control/breakpoint.cpp',
+  'control/errno.cpp',
   'control/guest.cpp',
   'control/leases.cpp',
   'control/watch.cpp')
@@ -13,7 +14,9 @@ vpmu_arm_sources = vpmu_control_sources + files(
   'arm/cp15.cpp',
   'arm/event_sets.cpp',
   'arm/exception.cpp',
+  'arm/grants.cpp',
   'arm/guest_stack.cpp',
+  'arm/id_registers.cpp',
   'arm/measure.cpp',
   'arm/stack.cpp',
   'arm/stack32.cpp',

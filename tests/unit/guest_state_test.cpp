@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Exception entry, and the walk of a guest's stack through its pages.
+// Exception entry, ID registers, and the walk of a guest's stack through its pages.
 #include <gtest/gtest.h>
 #include <vpmu/vpmu.h>
 
@@ -55,6 +55,19 @@ TEST(CounterSyndrome, IsThatOfTheTrapOrZero) {
   EXPECT_EQ(vpmu_arm_counter_syndrome(0xd51befdf), 0x623cfbfe);  // msr pmevtyper30_el0, xzr
   EXPECT_EQ(vpmu_arm_counter_syndrome(0xd53be040), 0);           // mrs x0, cntvct_el0
   EXPECT_EQ(vpmu_arm_counter_syndrome(0xd53b9c00), 0);           // mrs x0, pmcr_el0
+}
+
+TEST(IdRegister, IsPickedByItsSyndromeInEitherState) {
+  vpmu_arm_host host{};
+  host.guest_version = 6;
+  constexpr uint32_t kAll = ~0U;
+  const auto read = [&](uint32_t syndrome) { return vpmu_arm_id_register(&host, syndrome, kAll); };
+  EXPECT_EQ(read(0x6230000b), vpmu_arm_id_aa64dfr0(&host, kAll));
+  EXPECT_EQ(read(0x6232000b), vpmu_arm_id_aa64dfr1(&host, kAll));
+  EXPECT_EQ(read(0x62340003), vpmu_arm_id_dfr0(&host, kAll));
+  EXPECT_EQ(read(0x0fe40003), vpmu_arm_id_dfr0(&host, kAll));
+  EXPECT_EQ(read(0x0fea0007), vpmu_arm_id_dfr1(&host, kAll));
+  EXPECT_EQ(read(0x62300009), kAll);  // ID_AA64PFR0_EL1
 }
 
 using Addresses = std::vector<uint64_t>;

@@ -25,8 +25,8 @@ CONFIGURE = ["--prefix=/usr", "--sysconfdir=/etc", "--localstatedir=/var",
 
 @functools.cache
 def build(arch: Arch) -> Path:
-    # Of the hypervisor's patches libxl needs only the first, which has the public headers.
-    patches = [*xen.PORT.glob("patches/0001-*.patch"), *sorted(xen.PORT.glob("libxl/*.patch"))]
+    # Of the hypervisor's patches libxl needs only the one for the public headers.
+    patches = [*xen.PORT.glob("patches/*-xen-public-*"), *sorted(xen.PORT.glob("libxl/*.patch"))]
     inputs: list[str | Path] = [xen.source().parent.name, sysroot.key(arch), Path(__file__),
                                 *_flags(), *patches, HEADER]
     return cache.entry(f"libxl-{arch.name}", inputs,

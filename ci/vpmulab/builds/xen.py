@@ -14,11 +14,13 @@ from ..base.host import JOBS, REPO, LabError, run
 from . import deb
 
 PORT = REPO / "hv/xen"
+OPTIONS = ["FAST_PATH", "DIRECT", "EXTRA_COUNTERS", "PROFILER"]  # Each follows CONFIG_VPMU_.
 
 
 class Variant(enum.Enum):
     VPMU = "vpmu"
-    DEBUG = "vpmu-debug"  # With Xen's assertions.
+    DEBUG = "vpmu-debug"  # With Xen's assertions, and the library's.
+    MINIMAL = "vpmu-minimal"  # With none of OPTIONS.
     STOCK = "stock"  # Debian's source as it is.
 
 
@@ -99,9 +101,10 @@ def package(arch: Arch) -> Path:
 @functools.cache
 def _tree(variant: Variant, arch: Arch) -> Path:
     # Not this whole file: an edit to the packaging compiles nothing again.
-    inputs: list[str | Path] = [source().parent.name, inspect.getsource(_compile)]
+    inputs: list[str | Path] = [source().parent.name,
+                                *map(inspect.getsource, (_compile, rebuild_with, configure, make))]
     if variant is not Variant.STOCK:
-        for path in cache.files_under(REPO / "vpmu", PORT):
+        for path in [*cache.files_under(REPO / "vpmu", PORT), REPO / "hv/apply-series"]:
             if not path.is_relative_to(PORT / "libxl"):
                 inputs += [str(path.relative_to(REPO)), path]
     return cache.entry(f"xen-{arch.name}-{variant.value}", inputs,
@@ -109,6 +112,8 @@ def _tree(variant: Variant, arch: Arch) -> Path:
 
 
 def _compile(variant: Variant, arch: Arch, tree: Path) -> None:
+    if variant is Variant.MINIMAL:
+        return rebuild_with([], arch, tree)
     run("cp", "-a", source(), tree)
     settings = ["CONFIG_DEBUG=y" if variant is Variant.DEBUG else "# CONFIG_DEBUG is not set"]
     # For Xen's own call chains. The stock build has them too, so that costs compare.
@@ -116,15 +121,30 @@ def _compile(variant: Variant, arch: Arch, tree: Path) -> None:
     if variant is not Variant.STOCK:
         run(PORT / "install", tree)
         settings.append("CONFIG_VPMU=y")
+    configure(arch, tree, settings)
+    make(arch, tree)
 
-    def make(*goals: str) -> None:
-        run("make", "-s", f"-j{JOBS}", f"XEN_TARGET_ARCH={arch.name}",
-            f"CROSS_COMPILE={arch.triplet}-", *goals, cwd=tree / "xen", env=ccache.environment())
 
+def rebuild_with(options: list[str], arch: Arch, tree: Path) -> None:
+    """Copy the release build to `tree`, and compile what changes with only these of OPTIONS."""
+    run("cp", "-a", _tree(Variant.VPMU, arch), tree)
+    usual = (tree / "xen/.config").read_text().splitlines()
+    configure(arch, tree, [f"# CONFIG_VPMU_{name} is not set" for name in OPTIONS
+                           if name not in options and f"CONFIG_VPMU_{name}=y" in usual])
+    make(arch, tree)
+
+
+def configure(arch: Arch, tree: Path, settings: list[str]) -> None:
+    """Add these lines to the tree's configuration, or to the default one."""
     config = tree / "xen/.config"
-    make("defconfig")
+    if not config.exists():
+        make(arch, tree, "defconfig")
     config.write_text(config.read_text() + "\n".join(settings) + "\n")
-    make("olddefconfig")
+    make(arch, tree, "olddefconfig")
     if dropped := set(settings) - set(config.read_text().splitlines()):
         raise LabError(f"Xen's configuration did not accept {', '.join(dropped)}")
-    make()
+
+
+def make(arch: Arch, tree: Path, *words: str) -> None:
+    run("make", "-s", f"-j{JOBS}", f"XEN_TARGET_ARCH={arch.name}",
+        f"CROSS_COMPILE={arch.triplet}-", *words, cwd=tree / "xen", env=ccache.environment())

@@ -16,7 +16,7 @@ AGGREGATES = ("DW_TAG_structure_type", "DW_TAG_class_type")
 def measure() -> dict[str, int]:
     objects = xen.build().tree / OBJECTS
     # What vpmu_vcpu_create() allocates: the glue's part, and vpmu_vcpu_size().
-    [glue] = _type_sizes(objects / "vcpu.o", "vcpu_vpmu")
+    [glue] = _type_sizes(objects / "counting/vcpu.o", "vcpu_vpmu")
     library, each = _type_sizes(objects / "lib/arm/api.o", "vpmu_vcpu", "Estimate")
     with ELFFile.load_from_path(objects / "library.o") as elf:
         code, constants = (sum(section.data_size for section in elf.iter_sections()

@@ -9,6 +9,35 @@
 
 struct dt_device_node;
 
+#ifdef CONFIG_VPMU_PROFILER
+
+int vpmu_watch_create(struct domain *d);
+void vpmu_watch_destroy(struct domain *d);
+
+/* What follows every domain on and off its CPUs, apart from breakpoints. */
+extern unsigned long vpmu_watches;
+#define vpmu_is_watched(v)  ((v)->arch.vpmu_watched)
+#define vpmu_needs_watch(v) (vpmu_watches | (v)->domain->arch.may_break)
+
+/* The EL1 physical timer has fired, and has been turned off. */
+void vpmu_timer_interrupt(const struct cpu_user_regs *regs);
+
+#else
+
+#define vpmu_watch_create(d)       0
+#define vpmu_watch_destroy(d)      ((void)0)
+#define vpmu_is_watched(v)         false
+#define vpmu_needs_watch(v)        false
+#define vpmu_timer_interrupt(regs) ((void)0)
+
+#endif /* CONFIG_VPMU_PROFILER */
+
+#ifdef CONFIG_VPMU_VECTOR_BREAKPOINT
+bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
+#else
+#define vpmu_debug_exception(regs, hsr) false
+#endif
+
 #ifdef CONFIG_VPMU
 
 #define domain_has_vpmu(d) ((d)->arch.vpmu != NULL)
@@ -18,11 +47,19 @@ unsigned int vpmu_model(const struct domain *d);
 uint32_t vpmu_midr(void);
 
 /* A domain gets its PMU, if any, before its first vCPU is created. */
-int vpmu_domain_create(struct domain *d,
-                       const struct xen_domctl_createdomain *config);
+int vpmu_counting_create(struct domain *d,
+                         const struct xen_domctl_createdomain *config);
 void vpmu_dom0_create(struct domain *d);
 void vpmu_domU_create(struct domain *d, const struct dt_device_node *node);
-void vpmu_domain_destroy(struct domain *d);
+
+#define vpmu_domain_create(d, config)                                          \
+    (vpmu_watch_create(d) ?: vpmu_counting_create(d, config))
+
+static inline void vpmu_domain_destroy(struct domain *d)
+{
+    vpmu_watch_destroy(d);
+    XFREE(d->arch.vpmu);
+}
 
 int vpmu_vcpu_create(struct vcpu *v);
 void vpmu_vcpu_destroy(struct vcpu *v);
@@ -30,19 +67,16 @@ void vpmu_vcpu_destroy(struct vcpu *v);
 /* @v is either current or paused. */
 void vpmu_vcpu_power_off(struct vcpu *v);
 
-/* What follows every domain on and off its CPUs, apart from breakpoints. */
-extern unsigned long vpmu_watches;
-
 /* Each on the CPU concerned, with interrupts masked. */
 void vpmu_load(struct vcpu *v);
 void vpmu_unload(struct vcpu *v);
-void vpmu_watch_begin(struct vcpu *v);
-void vpmu_watch_end(struct vcpu *v);
+void vpmu_turn_begin(struct vcpu *v);
+void vpmu_turn_end(struct vcpu *v);
 
 static inline void vpmu_ctxt_switch_from(struct vcpu *v)
 {
-    if ( unlikely(v->arch.vpmu_watched) )
-        vpmu_watch_end(v);
+    if ( unlikely(vpmu_is_watched(v)) )
+        vpmu_turn_end(v);
 
     if ( v->arch.vpmu_awake )
         vpmu_unload(v);
@@ -53,66 +87,51 @@ static inline void vpmu_ctxt_switch_to(struct vcpu *v)
     if ( v->arch.vpmu_awake )
         vpmu_load(v);
 
-    if ( unlikely(vpmu_watches | v->domain->arch.may_break) )
-        vpmu_watch_begin(v);
+    if ( unlikely(vpmu_needs_watch(v)) )
+        vpmu_turn_begin(v);
 }
 
-/* The EL1 physical timer has fired, and has been turned off. */
-void vpmu_timer_interrupt(const struct cpu_user_regs *regs);
+/* Cheap, and true of every vCPU that is in its overflow handler or a grace. */
+static inline bool vpmu_may_need_grace(const struct vcpu *v)
+{
+    return v->arch.vgic.pending_irqs[GUEST_VPMU_PPI].status &
+           BIT(GIC_IRQ_GUEST_ACTIVE, UL);
+}
 
-/* The guest has EOIed with the line high.  Returns whether it still is. */
-bool vpmu_resample(struct vcpu *v);
+/*
+ * Returns true if the current vCPU runs on, and the scheduler is not to be
+ * asked yet.  SCHEDULE_SOFTIRQ then comes again, from @timer at the latest.
+ * @sched_id is a XEN_SCHEDULER_*.  The scheduler's lock is not held.
+ */
+bool vpmu_grant_grace(struct vcpu *v, unsigned int sched_id,
+                      struct timer *timer);
 
 /* Each returns true if it has dealt with the trap, including the PC. */
 bool vpmu_emulate_sysreg(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_32(struct cpu_user_regs *regs, union hsr hsr);
 bool vpmu_emulate_cp15_64(struct cpu_user_regs *regs, union hsr hsr);
-#ifdef CONFIG_ARM_64
+
 /* A debug feature register for current, from what other guests are shown. */
 uint64_t vpmu_id_register(union hsr hsr, uint64_t value);
 
-bool vpmu_debug_exception(struct cpu_user_regs *regs, union hsr hsr);
-#else
-#define vpmu_debug_exception(regs, hsr) false
-#endif
-
 #else /* !CONFIG_VPMU */
 
-#define domain_has_vpmu(d) ((void)(d), false)
-#define vpmu_model(d)      0
-#define vpmu_midr()        0
-
-static inline int
-vpmu_domain_create(struct domain *d,
-                   const struct xen_domctl_createdomain *config)
-{
-    return 0;
-}
-
-static inline void vpmu_dom0_create(struct domain *d) {}
-static inline void vpmu_domU_create(struct domain *d,
-                                    const struct dt_device_node *node)
-{
-}
-static inline void vpmu_domain_destroy(struct domain *d) {}
-
-static inline int vpmu_vcpu_create(struct vcpu *v)
-{
-    return 0;
-}
-
-static inline void vpmu_vcpu_destroy(struct vcpu *v) {}
-static inline void vpmu_vcpu_power_off(struct vcpu *v) {}
-static inline void vpmu_ctxt_switch_from(struct vcpu *v) {}
-static inline void vpmu_ctxt_switch_to(struct vcpu *v) {}
-static inline void vpmu_timer_interrupt(const struct cpu_user_regs *regs) {}
-
-#define vpmu_id_register(hsr, value)    (value)
-#define vpmu_resample(v)                false
+#define domain_has_vpmu(d)              ((void)(d), false)
+#define vpmu_model(d)                   0
+#define vpmu_midr()                     0
+#define vpmu_dom0_create(d)             ((void)0)
+#define vpmu_domU_create(d, node)       ((void)0)
+#define vpmu_domain_create(d, config)   0
+#define vpmu_domain_destroy(d)          ((void)0)
+#define vpmu_vcpu_create(v)             0
+#define vpmu_vcpu_destroy(v)            ((void)0)
+#define vpmu_vcpu_power_off(v)          ((void)0)
+#define vpmu_ctxt_switch_from(v)        ((void)0)
+#define vpmu_ctxt_switch_to(v)          ((void)0)
 #define vpmu_emulate_sysreg(regs, hsr)  false
 #define vpmu_emulate_cp15_32(regs, hsr) false
 #define vpmu_emulate_cp15_64(regs, hsr) false
-#define vpmu_debug_exception(regs, hsr) false
+#define vpmu_id_register(hsr, value)    (value)
 
 #endif /* CONFIG_VPMU */
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// This stands in for the glue's host.c, irq.c, sample.c and trap.c too, which need the hardware.
+// This stands in for the parts of the glue that need the hardware too: traps and interrupts.
 #include "xen/host.h"
 
 #include <algorithm>
@@ -7,22 +7,15 @@
 #include "input.h"
 
 extern "C" {
-#include <glue/private.h>
-}
-
-const vpmu_arm_host* vpmu_host;
-uint64_t vpmu_cycles_hz = fake::kClockHz;
-bool vpmu_ignores_absent;
-DEFINE_PER_CPU(vpmu_cpu*, vpmu_cpu);
-
-vpmu_status vpmu_check_direct(const vpmu_policy* policy) {
-  return vpmu_arm_check_direct(vpmu_host, policy);
+#include <glue/counting/extra/extra.h>
+#include <glue/profiling/private.h>
+#include <glue/profiling/profiler.h>
 }
 
 void vpmu_direct_enter(const vcpu* /*v*/) {}
 void vpmu_direct_leave(const vcpu* /*v*/) {}
-void vpmu_absent_load(const vcpu_vpmu* /*vpmu*/) {}
-void vpmu_absent_unload() {}
+void vpmu_vector_load(const vcpu_vpmu* /*vpmu*/) {}
+void vpmu_vector_unload() {}
 
 namespace fuzz {
 namespace {
@@ -39,7 +32,7 @@ void serve_host(unsigned found, Level level) {
     sample.frames[VPMU_MODE_HYPERVISOR] = level == Level::kHypervisor ? 1 : 0;
     if (d.arch.watch != nullptr) {
       sample.uuid = d.handle;
-      sample.serial = d.arch.watch->serial;
+      sample.serial = d.arch.watch->guest.serial;
       sample.frames[level == Level::kUser ? VPMU_MODE_USER : VPMU_MODE_KERNEL] = 100;
     }
     vpmu_sampler_record(this_cpu(vpmu_cpu), &sample);
@@ -68,10 +61,14 @@ XenHost::XenHost(const std::optional<fake::Part>& part) {
   }
   enter(0);
   link_domains();
-  vpmu_host = part ? &cpus_[0]->host() : nullptr;
   vpmu_ignores_absent = part && part->version == fake::kV3 && part->counters == 2;
-  vpmu_sampler_init();
-  vpmu_usage_init();
+  vpmu_service = {part ? &cpus_[0]->host() : nullptr, !vpmu_ignores_absent, true};
+  if (part) {
+    // It waits for the clock.
+    cpus_[0]->pmu().before_access = [] { ++Pmu::now; };
+    vpmu_profiler_init();
+    cpus_[0]->pmu().before_access = [] {};
+  }
 }
 
 domain* XenHost::find(uint16_t id) { return domains_.contains(id) ? &domains_.at(id) : nullptr; }

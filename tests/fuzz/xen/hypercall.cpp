@@ -7,7 +7,7 @@
 #include "xen/requests.h"
 
 extern "C" {
-#include <glue/private.h>
+#include <glue/profiling/private.h>
 }
 
 namespace fuzz {
@@ -225,7 +225,7 @@ class Session {
   void check_break(const xen_vpmu_op& op) {
     const xen_vpmu_break& answer = op.u.breakpoint;
     const bool owned = (answer.flags & XEN_VPMU_BREAK_OWNED) != 0;
-    const auto& own = host_.find(answer.ref.domid)->arch.watch->breakpoint;
+    const auto& own = host_.find(answer.ref.domid)->arch.watch->guest.breakpoint;
     require(!owned || own.owner == answer.owner || answer.state == XEN_VPMU_BREAK_NONE,
             "an owner learns only of its own breakpoint");
     may_stay_paused_ |= op.cmd == XEN_VPMU_break_set

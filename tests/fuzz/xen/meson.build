@@ -2,12 +2,13 @@
 
 port = '../../../hv/xen'
 glue = []
-foreach name : ['assignment', 'breakpoint', 'control', 'domain', 'lookup', 'policy', 'sampler',
-                'shared', 'usage', 'vcpu', 'watch']
+foreach name : ['counting/commands', 'counting/domain', 'counting/vcpu', 'host', 'hypercall',
+                'lookup', 'profiling/breakpoint', 'profiling/profiler', 'profiling/ring-pages',
+                'profiling/sampler', 'profiling/usage', 'profiling/watch']
   glue += files(port / 'glue' / name + '.c')
 endforeach
 run_command(empty_headers, meson.current_build_dir(), glue,
-  files(port / 'glue/private.h', port / 'glue/xsm.h', port / 'include/vpmu.h'), check: true)
+  files(port / 'glue/host.h', port / 'glue/xsm.h', port / 'include/vpmu.h'), check: true)
 includes = [arm_includes, include_directories('..'), include_directories(port, is_system: true)]
 
 executable('fuzz-hypercall',

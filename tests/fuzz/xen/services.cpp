@@ -18,16 +18,6 @@ const void* memchr_inv(const void* bytes, int value, size_t size) {
   return other == first + size ? nullptr : other;
 }
 
-void list_add(list_head* entry, list_head* head) {
-  *entry = {head->next, head};
-  entry->next->previous = head->next = entry;
-}
-
-void list_del(list_head* entry) {
-  entry->next->previous = entry->previous;
-  entry->previous->next = entry->next;
-}
-
 void* xzalloc_bytes(size_t size) { return XenHost::the->heap.allocate(size); }
 void xfree(void* memory) { XenHost::the->heap.release(memory); }
 
@@ -41,9 +31,10 @@ void free_xenheap_pages(void* pages, unsigned order) {
 
 page_info* virt_to_page(const void* pages) { return XenHost::the->heap.info_of(pages); }
 
-bool read_guest(void* to, const guest_buffer* from, size_t size) {
-  memcpy(to, from->bytes, std::min(size, from->size));
-  return size > from->size;
+bool read_guest(void* to, const guest_buffer* from, size_t offset, size_t size) {
+  const size_t rest = from->size - std::min(offset, from->size);
+  memcpy(to, static_cast<const char*>(from->bytes) + from->size - rest, std::min(size, rest));
+  return size > rest;
 }
 
 bool write_guest(const guest_buffer* to, const void* from, size_t size) {

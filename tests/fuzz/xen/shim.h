@@ -20,6 +20,11 @@ extern "C" {
 #endif
 
 #define CONFIG_VPMU 1
+#define CONFIG_VPMU_DIRECT 1
+#define CONFIG_VPMU_EXTRA_COUNTERS 1
+#define CONFIG_VPMU_FAST_PATH 1
+#define CONFIG_VPMU_PROFILER 1
+#define CONFIG_VPMU_VECTOR_BREAKPOINT 1
 #define CONFIG_ARM_64 1
 #define IS_ENABLED(option) (option)
 
@@ -41,14 +46,13 @@ extern "C" {
 #define ERR_PTR(error) ((void*)(long)(error))
 #define PTR_ERR(pointer) ((long)(pointer))
 #define IS_ERR(pointer) ((unsigned long)(pointer) >= -4095UL)
+#define MIDR_PARTNUM(midr) ((midr) >> 4 & 0xfff)
 
 const void* memchr_inv(const void* bytes, int value, size_t size);
 
 #define test_bit(place, word) ((*(word) >> (place)) & 1)
 #define set_bit(place, word) (*(word) |= 1UL << (place))
 #define clear_bit(place, word) (*(word) &= ~(1UL << (place)))
-#define test_and_set_bit(place, word) (test_bit(place, word) || (set_bit(place, word), false))
-#define test_and_clear_bit(place, word) (test_bit(place, word) && (clear_bit(place, word), true))
 
 #define ACCESS_ONCE(x) (x)
 #define cmpxchg __sync_val_compare_and_swap
@@ -56,17 +60,6 @@ const void* memchr_inv(const void* bytes, int value, size_t size);
 
 typedef int atomic_t;
 #define atomic_inc_return(number) (++*(number))
-
-/* ---- Lists, whose link must be an entry's first member ---- */
-
-struct list_head {
-  struct list_head *next, *previous;
-};
-#define LIST_HEAD(name) struct list_head name = {&(name), &(name)}
-#define list_for_each_entry(entry, head, link) \
-  for ((entry) = (void*)(head)->next; (void*)(entry) != (head); (entry) = (void*)(entry)->link.next)
-void list_add(struct list_head* entry, struct list_head* head);
-void list_del(struct list_head* entry);
 
 /* ---- Memory ---- */
 
@@ -77,6 +70,7 @@ enum XENSHARE_flags { SHARE_rw, SHARE_ro };
 void* xzalloc_bytes(size_t size);
 void xfree(void* memory);
 #define xzalloc(type) ((type*)xzalloc_bytes(sizeof(type)))
+#define xmalloc xzalloc
 #define XFREE(pointer) (xfree(pointer), (pointer) = NULL)
 
 #define PGC_allocated (1UL << 63)
@@ -99,9 +93,11 @@ struct guest_buffer {
 };
 #define XEN_GUEST_HANDLE_PARAM(type) const struct guest_buffer*
 /* Each returns true if it faults. */
-bool read_guest(void* to, const struct guest_buffer* from, size_t size);
+bool read_guest(void* to, const struct guest_buffer* from, size_t offset, size_t size);
 bool write_guest(const struct guest_buffer* to, const void* from, size_t size);
-#define copy_from_guest(to, handle, count) read_guest(to, handle, sizeof(*(to)) * (count))
+#define copy_from_guest_offset(to, handle, offset, count) \
+  read_guest(to, handle, sizeof(*(to)) * (offset), sizeof(*(to)) * (count))
+#define copy_from_guest(to, handle, count) copy_from_guest_offset(to, handle, 0, count)
 #define copy_to_guest(handle, from, count) write_guest(handle, from, sizeof(*(from)) * (count))
 
 /* ---- CPUs and locks ---- */
@@ -112,6 +108,7 @@ enum { nr_cpu_ids = NR_CPUS };
 #define for_each_online_cpu(cpu) for ((cpu) = 0; (cpu) < NR_CPUS; (cpu)++)
 #define DECLARE_PER_CPU(type, name) extern __typeof__(type) per_cpu_##name[NR_CPUS]
 #define DEFINE_PER_CPU(type, name) __typeof__(type) per_cpu_##name[NR_CPUS]
+#define DEFINE_PER_CPU_READ_MOSTLY DEFINE_PER_CPU
 #define this_cpu(name) per_cpu_##name[smp_processor_id()]
 
 typedef unsigned long cpumask_t;
@@ -146,6 +143,7 @@ void domctl_lock_release(void);
 typedef int64_t s_time_t;
 uint64_t get_cycles(void);
 #define boot_count 0
+#define cpu_khz 0 /* So that the sampler takes the shortest measure of the clock. */
 #define ticks_to_ns(ticks) ((s_time_t)(ticks))
 #define NOW() ticks_to_ns(get_cycles())
 #define SECONDS(seconds) ((s_time_t)((seconds)*1000000000ULL))
@@ -181,6 +179,8 @@ struct cpu_info {
 };
 
 #define VPF_blocked 1U
+#define GUEST_VPMU_PPI 0
+#define GIC_IRQ_GUEST_ACTIVE 0
 #define HDCR_TPM 0
 #define HDCR_TPMCR 0
 struct vcpu {
@@ -191,6 +191,11 @@ struct vcpu {
   struct {
     struct vcpu_vpmu* vpmu;
     struct cpu_info cpu_info[1];
+    struct {
+      struct {
+        unsigned long status;
+      } pending_irqs[1];
+    } vgic;
     uint64_t mdcr_el2;
     bool vpmu_awake, vpmu_watched;
   } arch;
@@ -204,7 +209,7 @@ struct domain {
   unsigned options, max_vcpus, controller_pause_count;
   bool is_dying, is_64bit;
   struct {
-    struct domain_vpmu* vpmu;
+    struct vpmu_arm_guest* vpmu;
     struct domain_watch* watch;
     bool may_break;
   } arch;
@@ -232,7 +237,7 @@ void vcpu_unpause(struct vcpu* v);
 #define domain_pause_by_systemcontroller_nosync(d) (++(d)->controller_pause_count)
 void domain_unpause_by_systemcontroller(struct domain* d);
 
-#define vgic_reserve_virq(d, irq) true
+#define vgic_reserve_level_ppi(d, irq, resample) true
 #define vgic_set_ppi_level(v, irq, level) ((void)(level))
 
 /* ---- XSM, whose policy is to refuse some hooks altogether ---- */
@@ -264,6 +269,7 @@ int xsm_domctl(xsm_default_t action, struct domain* d, struct xen_domctl* op);
 long do_xenpmu_op(unsigned int cmd, XEN_GUEST_HANDLE_PARAM(void) arg);
 
 /* The port's own headers, which Xen's tree has under other names. */
+#include <abi/vpmu-compatible.h>
 #include <abi/vpmu-control.h>
 #include <include/vpmu.h>
 

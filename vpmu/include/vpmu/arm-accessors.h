@@ -122,14 +122,17 @@ VPMU_PORT_INLINE void vpmu_port_write(enum vpmu_arm_register reg, uint64_t value
 
 /* CNTPCT, which suits vpmu_port_now(). */
 VPMU_PORT_INLINE uint64_t vpmu_arm_physical_count(void) {
+  uint64_t count;
+
   vpmu_port_barrier();
 #ifdef __aarch64__
   /* Read twice for Cortex-A73 erratum 858921, which garbles a read at a carry. */
-  const uint64_t first = VPMU_ARM_READ("cntpct_el0", );
-  const uint64_t second = VPMU_ARM_READ("cntpct_el0", );
-  return ((first ^ second) >> 32) & 1 ? first : second;
+  count = VPMU_ARM_READ("cntpct_el0", );
+  {
+    const uint64_t again = VPMU_ARM_READ("cntpct_el0", );
+    return ((count ^ again) >> 32) & 1 ? count : again;
+  }
 #else
-  uint64_t count;
   __asm__ __volatile__("mrrc p15, 0, %Q0, %R0, c14" : "=r"(count));
   return count;
 #endif
@@ -144,6 +147,24 @@ VPMU_PORT_INLINE void vpmu_arm_set_physical_timer(uint64_t deadline) {
 #endif
   VPMU_ARM_WRITE("cntp_ctl_el0", "c14, c2, 1", deadline != 0);
   vpmu_port_barrier();
+}
+
+/* Describes this CPU.  `clock_hz` is the rate of vpmu_port_now(). */
+VPMU_PORT_INLINE struct vpmu_arm_core vpmu_arm_this_core(uint64_t clock_hz) {
+  const uint64_t debug = VPMU_ARM_READ("id_aa64dfr0_el1", "c0, c1, 2");    /* Or ID_DFR0. */
+  const uint64_t features = VPMU_ARM_READ("id_aa64pfr0_el1", "c0, c1, 1"); /* Or ID_PFR1. */
+  struct vpmu_arm_core core;
+
+  core.clock_hz = clock_hz;
+  core.midr = (uint32_t)VPMU_ARM_READ("midr_el1", "c0, c0, 0");
+#ifdef __aarch64__
+  core.pmu_version = (debug >> 8) & 0xf;
+  core.has_el3 = ((features >> 12) & 0xf) != 0;
+#else
+  core.pmu_version = ((debug >> 24) & 0xf) == VPMU_ARM_PMUV2 ? VPMU_ARM_PMUV2 : 0;
+  core.has_el3 = ((features >> 4) & 0xf) != 0;
+#endif
+  return core;
 }
 
 /* The assertions' hooks, which port.h describes.  The port defines the first. */

@@ -119,6 +119,8 @@ uint64_t vpmu_arm_id_aa64dfr0(const struct vpmu_arm_host* host, uint64_t value);
 uint64_t vpmu_arm_id_aa64dfr1(const struct vpmu_arm_host* host, uint64_t value);
 uint32_t vpmu_arm_id_dfr0(const struct vpmu_arm_host* host, uint32_t value);
 uint32_t vpmu_arm_id_dfr1(const struct vpmu_arm_host* host, uint32_t value);
+/* Whichever of those a trapped read of an ID register names, in either state; else `value`. */
+uint64_t vpmu_arm_id_register(const struct vpmu_arm_host* host, uint32_t syndrome, uint64_t value);
 
 /* An access that was carried out returns its work.  Any other changes nothing. */
 #define VPMU_ARM_NOT_PMU 0x10U   /* The register is for the port to handle. */

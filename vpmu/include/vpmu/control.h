@@ -24,6 +24,10 @@
 extern "C" {
 #endif
 
+/* For a host whose interface answers as Linux and Xen do: 0, or the negative errno for a refusal.
+ */
+int vpmu_errno(enum vpmu_status status);
+
 /* ---- Grants: what an assignment gives ------------------------------------ */
 
 /* Over 8 KiB, which is too much for a hypervisor's stack. */

@@ -12,7 +12,8 @@ void most_counters() {
   static xen_vpmu_op op{.version = XEN_VPMU_VERSION, .cmd = XEN_VPMU_get_info, .u = {}};
   expect(xen_control(op), 0);
   const bool ignores = (op.u.info.features & XEN_VPMU_FEATURE_IGNORES_ABSENT) != 0;
-  const unsigned most = ignores ? op.u.info.counters : XEN_VPMU_MAX_COUNTERS;
+  const bool left_out = (op.u.info.left_out & XEN_VPMU_OPTION_EXTRA_COUNTERS) != 0;
+  const unsigned most = ignores || left_out ? op.u.info.counters : XEN_VPMU_MAX_COUNTERS;
   report("most_counters", most);
 
   op.cmd = XEN_VPMU_set_assignment;

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Which domains get a PMU, and the commands that change that.  All of this is
+ * under the domctl lock once the system is up.
+ */
+#ifndef __ARM_VPMU_DOMAIN_H__
+#define __ARM_VPMU_DOMAIN_H__
+
+#include "vcpu.h"
+
+extern struct vpmu_assignments vpmu_assignments;
+/* Too large for the stack. */
+extern struct vpmu_grant vpmu_scratch;
+
+/*
+ * Fills vpmu_scratch.  Without a @filter, the policy's own list is taken from
+ * the default set of @d, which is NULL if the domain is yet to come.
+ */
+enum vpmu_status vpmu_make_grant(const struct vpmu_policy *policy,
+                                 const struct vpmu_filter *filter,
+                                 const struct domain *d, bool direct);
+int vpmu_domain_enable(struct domain *d, const struct vpmu_grant *grant);
+
+/* commands.c.  @filter is the caller's, or NULL if it has sent none. */
+int vpmu_counting_command(struct xen_vpmu_op *op, struct vpmu_filter *filter);
+
+#endif /* __ARM_VPMU_DOMAIN_H__ */

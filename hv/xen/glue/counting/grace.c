@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Lets a vCPU finish its overflow handler before it is descheduled.
+ *
+ * Linux times that handler by a clock that runs on while the vCPU is away, and
+ * one time slice in there makes it lower its sampling rate for good.  So while
+ * the PMU's interrupt is active, the scheduler waits for the guest's EOI.
+ */
+#include <xen/sched.h>
+#include <xen/softirq.h>
+#include <xen/time.h>
+
+#include "vcpu.h"
+
+#define LONGEST_GRACE MICROSECS(100)
+
+/*
+ * A token bucket: the vCPU pays for each nanosecond of grace with PRICE of
+ * running time, and can save up for a few of the longest.
+ */
+#define PRICE   128
+#define SAVINGS (2 * LONGEST_GRACE * PRICE)
+
+static s_time_t running_time(const struct vcpu *v, s_time_t now)
+{
+    return (s_time_t)(v->runstate.time[RUNSTATE_running] + now -
+                      v->runstate.state_entry_time);
+}
+
+/*
+ * Whatever has stopped a vCPU may rely on its not running on, unlike a move and
+ * our own hold.  Another's pause that is taken for the hold is seen as soon as
+ * the hold's own follows.
+ */
+static bool may_run_on(const struct vcpu *v)
+{
+    return !(v->pause_flags & ~VPF_migrating) &&
+           atomic_read(&v->pause_count) <= v->arch.vpmu->being_held &&
+           !atomic_read(&v->domain->pause_count);
+}
+
+static void begin(struct vcpu *v, unsigned int sched_id, s_time_t now)
+{
+    struct vcpu_vpmu *vpmu = v->arch.vpmu;
+
+    /* The other schedulers promise when a vCPU will run. */
+    if ( sched_id != XEN_SCHEDULER_CREDIT && sched_id != XEN_SCHEDULER_CREDIT2 )
+        return;
+
+    if ( vpmu->grace_paid_until <= running_time(v, now) + SAVINGS &&
+         may_run_on(v) && vgic_hold_ppi(v, GUEST_VPMU_PPI) )
+        vpmu->grace_began = now;
+}
+
+static void end(struct vcpu *v)
+{
+    struct vcpu_vpmu *vpmu = v->arch.vpmu;
+    s_time_t now = NOW();
+
+    vpmu->grace_paid_until = max(vpmu->grace_paid_until, running_time(v, now)) +
+                             (now - vpmu->grace_began) * PRICE;
+    vpmu->grace_began = 0;
+    vgic_release_ppi(v, GUEST_VPMU_PPI);
+}
+
+void vpmu_grace_finished(struct vcpu *v)
+{
+    end(v);
+    raise_softirq(SCHEDULE_SOFTIRQ);
+}
+
+void vpmu_grace_cut_short(struct vcpu *v)
+{
+    end(v);
+
+    /* A line that is high is looked at again at the EOI. */
+    if ( !vpmu_vcpu_line(v->arch.vpmu->state) )
+        vgic_set_ppi_level(v, GUEST_VPMU_PPI, false);
+}
+
+bool vpmu_grant_grace(struct vcpu *v, unsigned int sched_id,
+                      struct timer *timer)
+{
+    struct vcpu_vpmu *vpmu = v->arch.vpmu;
+    s_time_t now = NOW();
+
+    if ( !vpmu )
+        return false;
+
+    local_irq_disable();
+
+    if ( !vpmu->grace_began )
+        begin(v, sched_id, now);
+    else if ( now >= vpmu->grace_began + LONGEST_GRACE || !may_run_on(v) )
+        vpmu_grace_cut_short(v);
+
+    if ( vpmu->grace_began )
+        set_timer(timer, vpmu->grace_began + LONGEST_GRACE);
+
+    local_irq_enable();
+
+    return vpmu->grace_began;
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The profiler's interrupts: takes a sample, or ends a breakpoint's alarm. */
+#include <asm/regs.h>
+
+#include "profiler.h"
+#include "private.h"
+
+/* Xen's frames come first, and must leave room for the guest's. */
+#define MAX_XEN_FRAMES 32
+
+#define TCR_EL1_A1 BIT(22, UL)
+
+static DEFINE_PER_CPU(uint64_t[VPMU_MAX_FRAMES], addresses);
+
+static uint32_t current_asid(void)
+{
+    register_t tcr = READ_SYSREG(TCR_EL1);
+
+    if ( is_32bit_domain(current->domain) && !(tcr & TTBCR_EAE) )
+        return (uint8_t)READ_SYSREG(CONTEXTIDR_EL1);
+
+    return (tcr & TCR_EL1_A1 ? READ_SYSREG64(TTBR1_EL1)
+                             : READ_SYSREG64(TTBR0_EL1)) >>
+           48;
+}
+
+static void describe_guest(const struct vcpu *v, struct vpmu_sample *sample,
+                           uint64_t *out, unsigned int room)
+{
+    const struct cpu_user_regs *regs = guest_cpu_user_regs();
+    bool user = regs_mode_is_user(regs);
+
+    sample->uuid = v->domain->handle;
+    sample->serial = v->domain->arch.watch->guest.serial;
+    sample->id = v->domain->domain_id;
+    sample->vcpu = v->vcpu_id;
+    sample->asid = current_asid();
+
+    out[0] = regs->pc;
+    sample->frames[user ? VPMU_MODE_USER : VPMU_MODE_KERNEL] =
+        1 + (vpmu_sampling.call_chains
+                 ? vpmu_guest_callers(regs, out + 1, room - 1)
+                 : 0);
+}
+
+static unsigned int describe_xen(const struct cpu_user_regs *regs,
+                                 uint64_t *out)
+{
+    out[0] = regs->pc;
+
+    return 1 + (IS_ENABLED(CONFIG_FRAME_POINTER) && vpmu_sampling.call_chains
+                    ? vpmu_xen_callers(regs, out + 1, MAX_XEN_FRAMES - 1)
+                    : 0);
+}
+
+static void take_sample(const struct cpu_user_regs *regs)
+{
+    uint64_t *out = this_cpu(addresses);
+    struct vpmu_sample sample = {.addresses = out};
+    unsigned int depth = hyp_mode(regs) ? describe_xen(regs, out) : 0;
+
+    sample.frames[VPMU_MODE_HYPERVISOR] = depth;
+    if ( !is_idle_vcpu(current) )
+        describe_guest(current, &sample, out + depth, VPMU_MAX_FRAMES - depth);
+
+    vpmu_sampler_record(this_cpu(vpmu_cpu), &sample);
+}
+
+void vpmu_profiler_interrupt(unsigned int found,
+                             const struct cpu_user_regs *regs)
+{
+    if ( found & VPMU_INTERRUPT_SAMPLE )
+        take_sample(regs);
+
+    if ( found & VPMU_INTERRUPT_ALARM )
+        vpmu_watch_again();
+}
+
+void vpmu_timer_interrupt(const struct cpu_user_regs *regs)
+{
+    unsigned long flags;
+
+    local_irq_save(flags);
+    if ( this_cpu(vpmu_cpu) )
+        vpmu_profiler_interrupt(vpmu_cpu_timer(this_cpu(vpmu_cpu)), regs);
+    local_irq_restore(flags);
+}
