@@ -73,7 +73,7 @@ def test_vpmuctl_is_not_built_with_an_include_that_goes_up_or_into_a_back_end(tm
 
 
 def test_a_file_belongs_to_the_innermost_layer(tmp_path):
-    for name, header in {"hosts/any.h": "hosts/xen/own.h", "hosts/xen/own.h": "hosts/any.h"}.items():
+    for name, header in [("hosts/any.h", "hosts/xen/own.h"), ("hosts/xen/own.h", "hosts/any.h")]:
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(f'#include "{header}"\n')
     with pytest.raises(LabError, match="hosts must not include hosts/xen/own.h") as refusal:

@@ -5,6 +5,7 @@ import enum
 import functools
 import inspect
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,8 +102,8 @@ def package(arch: Arch) -> Path:
 @functools.cache
 def _tree(variant: Variant, arch: Arch) -> Path:
     # Not this whole file: an edit to the packaging compiles nothing again.
-    inputs: list[str | Path] = [source().parent.name,
-                                *map(inspect.getsource, (_compile, rebuild_with, configure, make))]
+    steps: list[Callable[..., None]] = [_compile, rebuild_with, configure, make]
+    inputs: list[str | Path] = [source().parent.name, *map(inspect.getsource, steps)]
     if variant is not Variant.STOCK:
         for path in [*cache.files_under(REPO / "vpmu", PORT), REPO / "hv/apply-series"]:
             if not path.is_relative_to(PORT / "libxl"):
