@@ -14,7 +14,7 @@ vpmu_arm_sources = vpmu_control_sources + files(
   'arm/cp15.cpp',
   'arm/event_sets.cpp',
   'arm/exception.cpp',
-  'arm/grants.cpp',
+  'arm/control/grants.cpp',
   'arm/guest_stack.cpp',
   'arm/id_registers.cpp',
   'arm/measure.cpp',

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Which of Arm's events concern the guest's own core alone, and what a filter opens.
+#include "arm/host.hpp"
 #include "arm/layout.hpp"
 #include "core/bits.hpp"
 #include "vpmu/vpmu.h"
@@ -127,15 +128,9 @@ using namespace vpmu::arm;
 
 vpmu_status vpmu_arm_open_events(const vpmu_arm_host* host, const vpmu_filter* filter,
                                  vpmu_events* open) {
-  // Each of a PMU's sizes of event number fills whole words.
-  const unsigned words = (host->max_event + 1U) / 32;
-  if (filter->kind > VPMU_FILTER_ALLOW || filter->set > VPMU_EVENTS_ALL) {
+  if (filter->kind > VPMU_FILTER_ALLOW || filter->set > VPMU_EVENTS_ALL ||
+      !can_select_all(*host, filter->listed)) {
     return VPMU_ERROR_BAD_FILTER;
-  }
-  for (unsigned i = words; i < VPMU_EVENT_WORDS; ++i) {
-    if (filter->listed.words[i] != 0) {
-      return VPMU_ERROR_BAD_FILTER;
-    }
   }
   if (filter->kind == VPMU_FILTER_ALLOW) {
     *open = filter->listed;
@@ -144,7 +139,7 @@ vpmu_status vpmu_arm_open_events(const vpmu_arm_host* host, const vpmu_filter* f
   }
   fill_set(host->core.midr, filter->set, *open);
   for (unsigned i = 0; i < VPMU_EVENT_WORDS; ++i) {
-    open->words[i] &= i < words ? ~filter->listed.words[i] : 0;
+    open->words[i] &= i < event_words(*host) ? ~filter->listed.words[i] : 0;
   }
   return VPMU_OK;
 }

@@ -134,6 +134,18 @@ constexpr bool has_event(const vpmu_arm_host& host, uint32_t number) {
   return place >= 64 || ((host.pmceid[place / 32] >> (half + place % 32)) & 1) != 0;
 }
 
+// Each of a PMU's sizes of event number fills whole words.
+constexpr unsigned event_words(const vpmu_arm_host& host) { return (host.max_event + 1U) / 32; }
+
+constexpr bool can_select_all(const vpmu_arm_host& host, const vpmu_events& events) {
+  for (unsigned i = event_words(host); i < VPMU_EVENT_WORDS; ++i) {
+    if (events.words[i] != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
 constexpr PolicyLimits limits(const vpmu_arm_host& host) {
   return {.virtual_counters = kMaxEventCounters,
           .physical_counters = host.counters,

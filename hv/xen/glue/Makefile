@@ -15,7 +15,7 @@ obj-$(CONFIG_VPMU_PROFILER) += $(addprefix profiling/,$(profiling-y))
 # copies of inline functions.
 fast-$(CONFIG_ARM_64) := arm/sysreg.o
 fast-y += arm/cp15.o
-library-y := $(fast-y) arm/api.o arm/event_sets.o arm/grants.o
+library-y := $(fast-y) arm/api.o arm/control/grants.o arm/event_sets.o
 library-y += arm/id_registers.o core/status.o
 library-y += control/assignments.o control/errno.o control/guest.o
 library-$(CONFIG_ARM_64) += arm/exception.o

@@ -39,11 +39,13 @@ def test_compiles_and_needs_nothing(installed, tmp_path, host, compiler):
     library = Path(run("pkg-config", f"--define-variable=prefix={installed}",
                        "--variable=sourcedir",
                        installed / f"lib/{AMD64.triplet}/pkgconfig/vpmu.pc").strip())
-    sources = [file for name in ["core", *folders] for file in (library / name).glob("*.cpp")]
-    run(*command, *FLAGS, *options, f"-I{library}", f"-I{installed}/include", f"-I{PORT}", "-c",
-        *sources, cwd=tmp_path)
+    # A host may leave out the control plane, so the rest must be whole without it.
+    for part in (["core", *folders], ["control", *(f"{name}/control" for name in folders)]):
+        sources = [file for name in part for file in (library / name).glob("*.cpp")]
+        run(*command, *FLAGS, *options, f"-I{library}", f"-I{installed}/include", f"-I{PORT}", "-c",
+            *sources, cwd=tmp_path)
+        objects = list(tmp_path.glob("*.o"))
+        run(library / "check-freestanding", f"{triplet}-nm", f"{triplet}-objdump", *objects)
 
-    objects = list(tmp_path.glob("*.o"))
-    run(library / "check-freestanding", f"{triplet}-nm", f"{triplet}-objdump", *objects)
     assert f"  {machine}\n" in run("readelf", "--file-header", objects[0])
     assert " vpmu_vcpu_load\n" in run(f"{triplet}-nm", "--defined-only", *objects)

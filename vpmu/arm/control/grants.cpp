@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: MIT
 // Holds the control plane's grants against an Arm host.
+#include "arm/host.hpp"
 #include "arm/layout.hpp"
 #include "vpmu/arm-control.h"
 
 namespace {
-
-bool names_only_selectable_events(const vpmu_arm_host& host, const vpmu_filter& filter) {
-  // Each of a PMU's sizes of event number fills whole words.
-  for (unsigned i = (host.max_event + 1U) / 32; i < VPMU_EVENT_WORDS; ++i) {
-    if (filter.listed.words[i] != 0) {
-      return false;
-    }
-  }
-  return true;
-}
 
 // The grant was checked when it was made.
 void open_events(vpmu_arm_guest& guest, const vpmu_arm_host* host) {
@@ -35,7 +26,7 @@ void open_events(vpmu_arm_guest& guest, const vpmu_arm_host* host) {
   }
   status = filter != nullptr ? vpmu_grant_from_filter(grant, policy, filter)
                              : vpmu_grant_from_policy(grant, policy, set);
-  if (status != VPMU_OK || !names_only_selectable_events(*service->host, grant->filter)) {
+  if (status != VPMU_OK || !vpmu::arm::can_select_all(*service->host, grant->filter.listed)) {
     return VPMU_ERROR_BAD_FILTER;
   }
   grant->direct = direct;
