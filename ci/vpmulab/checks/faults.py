@@ -20,10 +20,11 @@ FAULTS = {
         "counter_file.hpp", "unsigned slot) { counter.low = bank.read(slot); }", "unsigned) {}"),
     "slots-left-running": Fault("counter_file.hpp", "bank.stop(slots);", ""),
     "stop-not-awaited": Fault(
-        "counter_file.hpp", "bank.stop(slots);\n    bank.settle();", "bank.stop(slots);"),
+        "counter_file.hpp", "bank.stop(slots);\n    bank.synchronize();", "bank.stop(slots);"),
     "waiting-carry-not-read": Fault(
         "counter_file.hpp", "return read_with_carry(bank, counter);", ""),
-    "flag-read-too-early": Fault("counter_file.hpp", "bank.settle();\n    if (has(", "if (has("),
+    "flag-read-too-early": Fault(
+        "counter_file.hpp", "bank.synchronize();\n    if (has(", "if (has("),
     "slot-rewritten-as-it-runs": Fault("counter_file.hpp", "halt(bank, bit(slot));", ""),
     "overflow-not-acknowledged": Fault("counter_file.hpp", "bank.acknowledge(pending);", ""),
     "others-overflows-acknowledged": Fault(
@@ -52,8 +53,8 @@ FAULTS = {
     "overflow-one-early": Fault("reload.hpp", "events <= headroom", "events < headroom"),
     "overshoot-lost": Fault("reload.hpp", "period - overshoot % period", "period"),
     "interrupt-mask-dropped": Fault(
-        "vcpu.hpp", "(counters_.overflowed() & interrupts_enabled_) != 0",
-        "counters_.overflowed() != 0"),
+        "vcpu.hpp", "(counters_.overflowed() & interrupts_enabled_) != 0 &&",
+        "counters_.overflowed() != 0 &&"),
     "rate-not-limited": Fault("line.hpp", "now + slack_ < paid_until_", "false"),
     "preemption-earns-interrupts": Fault("line.hpp", "paid_until_ += now - preempted_at_;", ""),
     "filter-misses-first-event": Fault(
