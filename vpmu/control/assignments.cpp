@@ -112,12 +112,6 @@ vpmu_assignment* oldest_needless_withdrawal(const vpmu_assignments& table) {
   return next;
 }
 
-[[gnu::cold]] bool vpmu_assignments_withdrawn(const vpmu_assignments* table,
-                                              const uint8_t uuid[VPMU_UUID_SIZE]) {
-  const vpmu_assignment* entry = find(*table, uuid);
-  return entry != nullptr && entry->withdrawn;
-}
-
 [[gnu::cold]] const vpmu_grant* vpmu_assignments_decide(const vpmu_assignments* table,
                                                         const uint8_t uuid[VPMU_UUID_SIZE],
                                                         const vpmu_grant* asked) {

@@ -100,7 +100,6 @@ struct TableWorld {
       const vpmu_grant* assigned = got != nullptr ? &got->grant : nullptr;
       EXPECT_EQ(got != nullptr ? got->grant.policy.counters : -1,
                 entry != nullptr && entry->counters != 0 ? entry->counters : -1);
-      EXPECT_EQ(vpmu_assignments_withdrawn(&table, uuid), entry != nullptr && entry->counters == 0);
       EXPECT_EQ(vpmu_assignments_decide(&table, uuid, nullptr), assigned);
       EXPECT_EQ(vpmu_assignments_decide(&table, uuid, &kAsked),
                 entry != nullptr ? assigned : &kAsked);

@@ -140,9 +140,6 @@ const struct vpmu_assignment* vpmu_assignments_get(const struct vpmu_assignments
 const struct vpmu_assignment* vpmu_assignments_next(const struct vpmu_assignments* table,
                                                     const uint8_t uuid[VPMU_UUID_SIZE]);
 
-bool vpmu_assignments_withdrawn(const struct vpmu_assignments* table,
-                                const uint8_t uuid[VPMU_UUID_SIZE]);
-
 /*
  * What a guest that is being created gets, or null for no PMU.  `asked` is what its own
  * configuration would give it, or null.  An assignment or a withdrawal overrides that.

@@ -48,8 +48,9 @@ static int next_domain(struct xen_vpmu_domain *arg, struct vpmu_filter *filter)
         return (int)PTR_ERR(d);
 
     *arg = (struct xen_vpmu_domain){.ref = arg->ref, .nr_vcpus = d->max_vcpus};
+    /* Any grant will do to learn whether its request would be met. */
     if ( (d->options & XEN_DOMCTL_CDF_vpmu) &&
-         !vpmu_assignments_withdrawn(&vpmu_assignments, d->handle) )
+         vpmu_assignments_decide(&vpmu_assignments, d->handle, &vpmu_scratch) )
         arg->flags |= XEN_VPMU_DOMAIN_ASKS;
 
     if ( domain_has_vpmu(d) )

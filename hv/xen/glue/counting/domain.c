@@ -53,12 +53,15 @@ enum vpmu_status vpmu_make_grant(const struct vpmu_policy *policy,
 
 int vpmu_domain_enable(struct domain *d, const struct vpmu_grant *grant)
 {
-    if ( !vgic_reserve_level_ppi(d, GUEST_VPMU_PPI, vpmu_resample) )
-        return -EBUSY;
-
-    d->arch.vpmu = xmalloc(struct vpmu_arm_guest);
+    d->arch.vpmu = xzalloc(struct vpmu_arm_guest);
     if ( !d->arch.vpmu )
         return -ENOMEM;
+
+    if ( !vgic_reserve_level_ppi(d, GUEST_VPMU_PPI, vpmu_resample) )
+    {
+        XFREE(d->arch.vpmu);
+        return -EBUSY;
+    }
 
     vpmu_arm_guest_init(d->arch.vpmu, vpmu_host, grant);
 
