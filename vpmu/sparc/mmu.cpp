@@ -11,7 +11,7 @@ constexpr unsigned kPageBits = 13;
 constexpr uint64_t kPageSize = uint64_t{1} << kPageBits;
 constexpr Field kTagContext{12, 0};
 
-// A translation table entry, in sun4u's layout.
+// A translation table entry, in sun4u's layout. QEMU marks one as used in bit 41.
 struct Tte {
   uint64_t bits;
 
@@ -19,7 +19,7 @@ struct Tte {
   bool global() const { return Field{0, 0}.get(bits) != 0; }
   uint64_t page_mask() const { return -(kPageSize << 3 * Field{62, 61}.get(bits)); }
   uint64_t map(uint64_t address) const {
-    return (bits & Field{44, 13}.mask() & page_mask()) | (address & ~page_mask());
+    return (bits & Field{40, 13}.mask() & page_mask()) | (address & ~page_mask());
   }
 };
 

@@ -11,6 +11,7 @@ class Mmu : public testing::Test {
  protected:
   static constexpr uint64_t kValid = 1ULL << 63;
   static constexpr uint64_t kFourMegabytes = 3ULL << 61;
+  static constexpr uint64_t kUsed = 1ULL << 41;      // Just above the physical address.
   static constexpr uint64_t kPage = 0x7feff'ffe000;  // The last entry of a TSB of any size.
   static constexpr uint64_t kTsbRam = 0x80000;
 
@@ -41,6 +42,7 @@ TEST_F(Mmu, AnEntryOfEitherTlbMapsItsContextOrAllIfItIsGlobal) {
       return translate();
     };
     EXPECT_EQ(with(kPage | 5, kValid | 0x4000), 0x4000);
+    EXPECT_EQ(with(kPage | 5, kValid | kUsed | kUsed >> 1), kUsed >> 1);
     EXPECT_EQ(with(kPage | 6, kValid | 0x4001), 0x4000);
     EXPECT_EQ(with((kPage - 0x3fe000) | 5, kValid | kFourMegabytes | 0x802000), 0xbfe000);
     EXPECT_EQ(with(kPage | 6, kValid | 0x4000), VPMU_SPARC_NOT_MAPPED);
