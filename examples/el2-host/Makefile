@@ -40,6 +40,8 @@ $(OUT)/guest/Image:
 run: $(OUT)/host.elf $(GUEST)
 	$(QEMU) -M virt,virtualization=on,gic-version=2 -cpu $(CPU) -nographic -nic none \
 	    -icount shift=0,sleep=off -kernel $< -append "$(WORDS)" \
-	    -device loader,file=$(GUEST),addr=0x40400000 -device loader,file=$(GUEST),addr=0x40600000
+	    -device loader,file=$(GUEST),addr=0x40400000 -device loader,file=$(GUEST),addr=0x40600000 \
+	    | tee $(OUT)/log
+	! grep -Eq ': (check \S+ fail|error)' $(OUT)/log && grep -q 'both guests are off' $(OUT)/log
 
 -include $(wildcard $(OBJECTS:.o=.d))

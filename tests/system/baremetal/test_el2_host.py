@@ -10,7 +10,7 @@ from conformance import assert_conforms
 from matrix import by_default
 from vpmulab.base import ccache
 from vpmulab.base.arch import ARM64
-from vpmulab.base.host import JOBS, REPO, run
+from vpmulab.base.host import JOBS, REPO, LabError, run
 from vpmulab.builds import strict
 from vpmulab.guests.baremetal.arm import image
 from vpmulab.guests.baremetal.report import parse
@@ -20,14 +20,13 @@ COUNTERS = {"guest 1": 6, "guest 2": 4}
 SWITCHES = 10  # As in the Makefile's words.
 RATE_LIMIT = "xen.held_line_is_limited"  # Despite its group, it suits any host.
 
-# What to take out of pmu.c, what the guests then run, and what must be said.
+# What to take out of pmu.c, what the guests then run, and what must be said. A missing timer would
+# not show: each world switch also raises a delayed line, and this host's turns are under 1 ms.
 FAULTS = {
     "no-unload": ("do_work(vcpu, vpmu_vcpu_unload(vcpu->pmu, /*idle=*/vcpu->waiting));",
                   "switching", r"^vpmu_vcpu_load: "),
     "no-line": ("vgic_set_line(vcpu, IRQ_PMU, vpmu_vcpu_line(vcpu->pmu));",
                 "interrupt.raised_by_flag", r"interrupt.raised_by_flag fail"),
-    "no-timer": ("do_work(vcpu, vpmu_vcpu_timer(vcpu->pmu));",
-                 RATE_LIMIT, r"xen.held_line_is_limited fail"),
     "no-resample": ("do_work(vcpu, vpmu_vcpu_resample(vcpu->pmu));",
                     RATE_LIMIT, r"xen.held_line_is_limited fail"),
 }
@@ -90,5 +89,7 @@ def test_a_missing_step_is_noticed(built, tmp_path, statement, words, complaint)
     port = (example / "pmu.c").read_text()
     assert port.count(statement) == 1
     (example / "pmu.c").write_text(port.replace(statement, "(void)vcpu;"))
-    output = make(example, tmp_path / "out", "run", f"TOP={REPO}", f"WORDS={words}")
+    with pytest.raises(LabError):
+        make(example, tmp_path / "out", "run", f"TOP={REPO}", f"WORDS={words}")
+    output = (tmp_path / "out/log").read_text()
     assert re.search(complaint, output, re.MULTILINE), output
