@@ -70,15 +70,17 @@ class Hypervisor {
 
   virtual Capabilities capabilities() const = 0;
   virtual const EventCatalog& catalog() const = 0;
-  // With a PMU for each domain, what they have in common, with limits that none exceeds.
+  // The host's PMU.  With one for each domain, what they have in common, with limits that none
+  // exceeds.
   virtual Pmu pmu() = 0;
+  // The events that `assign --events basic` and `core` open on this host.
   virtual const NamedSets& sets() = 0;
   virtual Profiler& profiler() = 0;
 
   // Throws what every later call would, as far as that is known without libvirt.
   void require_usable() { pmu(); }
 
-  // A connection to its driver.  An empty URI is the usual one.
+  // A connection to libvirt's driver for this hypervisor.  An empty URI is the usual one.
   virtual Libvirt libvirt(const std::string& uri) = 0;
 
   // The file whose lock keeps two changes apart.
