@@ -64,6 +64,14 @@ TEST(EventSets, AMakersOwnNumberIsOpenOnlyOnTheCoreWhereItIsKnown) {
   EXPECT_FALSE(OpenEvents(kCortexA53 + (1U << 24), {}).has(kPrefetchedLines));
 }
 
+TEST(EventSets, BasicHasSpeculatedBranchesOnlyWherePerfHasNoOthers) {
+  constexpr uint32_t kCortexA15 = 0x412fc0f1;
+  constexpr unsigned kSpeculatedBranches = 0x76;
+  const vpmu_filter basic = filter_of(VPMU_FILTER_DENY, VPMU_EVENTS_BASIC);
+  EXPECT_TRUE(OpenEvents(kCortexA15, basic).has(kSpeculatedBranches));
+  EXPECT_FALSE(OpenEvents(kNeoverseN1, basic).has(kSpeculatedBranches));
+}
+
 TEST(EventSets, EachHoldsTheOneBefore) {
   const OpenEvents basic(kNeoverseN1, filter_of(VPMU_FILTER_DENY, VPMU_EVENTS_BASIC));
   const OpenEvents core(kNeoverseN1, filter_of(VPMU_FILTER_DENY, VPMU_EVENTS_CORE));

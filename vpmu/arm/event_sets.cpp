@@ -70,6 +70,11 @@ constexpr OwnEvents kMakersOwn[] = {
   {0x43, {0x0a1, 0x0af}, {0x40, 0x43}}, {0x43, {0x0a1, 0x0af}, {0x4c, 0x4f}},  // ThunderX, X2
   {0x43, {0x0a1, 0x0a3}, {0xe9, 0xed}},
 };
+
+// The Cortex-A15 and Brahma-B15 can't count retired branches, so perf's `branches` is PC_WRITE_SPEC.
+constexpr OwnEvents kMakersBasic[] = {
+  {0x41, {0xc0f, 0xc0f}, {0x76, 0x76}}, {0x42, {0x00f, 0x00f}, {0x76, 0x76}},
+};
 // clang-format on
 
 constexpr Field kMidrImplementer{31, 24};
@@ -97,22 +102,28 @@ void add(vpmu_events& events, const Range (&ranges)[N]) {
   }
 }
 
-void fill_set(uint32_t midr, uint32_t set, vpmu_events& events) {
-  for (uint32_t& word : events.words) {
-    word = set == VPMU_EVENTS_ALL ? ~0U : 0;
-  }
-  add(events, kBasic);
-  if (set != VPMU_EVENTS_CORE) {
-    return;
-  }
-  add(events, kCommonCore);
-  for (const OwnEvents& own : kMakersOwn) {
-    const unsigned part = kMidrPart.get(midr);
+template <size_t N>
+void add(vpmu_events& events, const OwnEvents (&table)[N], uint32_t midr) {
+  const unsigned part = kMidrPart.get(midr);
+  for (const OwnEvents& own : table) {
     if (own.implementer == kMidrImplementer.get(midr) && own.parts.first <= part &&
         part <= own.parts.last) {
       add(events, own.events);
     }
   }
+}
+
+void fill_set(uint32_t midr, uint32_t set, vpmu_events& events) {
+  for (uint32_t& word : events.words) {
+    word = set == VPMU_EVENTS_ALL ? ~0U : 0;
+  }
+  add(events, kBasic);
+  add(events, kMakersBasic, midr);
+  if (set != VPMU_EVENTS_CORE) {
+    return;
+  }
+  add(events, kCommonCore);
+  add(events, kMakersOwn, midr);
   if (kMidrImplementer.get(midr) == kArmLimited) {
     add(events, kRecommendedCore);
     if (has_own_level2(midr)) {
