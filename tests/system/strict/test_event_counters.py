@@ -23,7 +23,9 @@ EVENT = f"-e instructions:u -c {perf.PERIOD}"
 # What the program alone decides, and what also depends on all else that uses the core.
 OWN = ["cache-references:u", "branches:u"]
 SHARED = ["cache-misses:u", "branch-misses:u"]
-MODEL = ("sh -c 'head -c 50000 /usr/bin/perf >/tmp/text; "
+# The model's cache goes by virtual address, so a random layout would make its misses random.
+MODEL = ("sh -c 'echo 0 >/proc/sys/kernel/randomize_va_space; "
+         "head -c 50000 /usr/bin/perf >/tmp/text; "
          f"perf stat -e {','.join(OWN + SHARED)} gzip -f /tmp/text'")
 
 Run = namedtuple("Run", "machine mode outputs")
@@ -62,7 +64,13 @@ def test_a_guest_takes_a_sample_for_each_period_of_its_own_instructions(run, gue
     print(perf.samples(report), run.outputs[f"record {guest}"])
     assert perf.world_switches(run.outputs[f"record {guest}"]) >= 5
     assert perf.sampled_event(report) == "instructions:u"
-    assert perf.samples(report) == perf.WEB.samples
+    samples = perf.samples(report)
+    assert sum(samples.values()) == sum(perf.WEB.samples.values())
+    # If the tick falls due while Xen serves the overflow, the guest may take that one first.
+    in_functions = {function: samples.pop(function) for function in perf.WEB.functions}
+    assert all(int(address, 16) >= 0xc000_0000 for address in samples)
+    assert sum(samples.values()) <= 2
+    assert all(in_functions[name] <= due for name, due in perf.WEB.samples.items())
 
 
 def test_the_host_does_too_beside_the_guests_own_counter(run):
