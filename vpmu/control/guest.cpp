@@ -107,7 +107,8 @@ uint8_t share_of_model(const vpmu_policy& granted) {
   vpmu_policy& in_force = guest->in_force.policy;
   const uint8_t shown = in_force.counters;
   guest->state = VPMU_GUEST_ACTIVE;
-  guest->granted = in_force = grant->policy;
+  guest->granted = grant->policy;
+  in_force = grant->policy;  // Not from `granted`: Clang makes a copy of a copy with memmove.
   guest->in_force.filter = grant->filter;
   if (guest->has_model) {
     in_force.counters = shown;
