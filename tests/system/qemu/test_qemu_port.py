@@ -73,6 +73,7 @@ def test_a_breakpoint_is_exact_and_leaves_the_guest_runnable_whenever_cont_comes
 
 def test_a_breakpoint_is_its_owners_until_it_is_cleared_or_lapses(guest):
     arguments = {"event": INSTRUCTIONS, "modes": ALL_MODES, "after": 1}
+    guest.qmp("stop")  # Or the hit may come before "cont", which would then end its pause.
     guest.qmp("vpmu-break-set", **arguments, owner=1)
     guest.qmp("cont")
     until(lambda: guest.qmp("query-vpmu-break", owner=1)["state"] == "hit")
