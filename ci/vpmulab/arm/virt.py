@@ -20,6 +20,7 @@ from .machine import Domain, Machine, System, Xen, domains
 
 # Beyond its domains' memory: Xen, the boot modules, and guests that a toolstack starts.
 XEN_SPARE_MIB = 2048
+ARM32_MEMORY_MIB = 3072  # What the board can address; the spare gives way.
 
 LineHandler = Callable[[int, str], None]
 
@@ -90,7 +91,9 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
 
     on_xen = isinstance(system, Xen)
     is_max32 = machine.strict and machine.arch is ARM32 and machine.cpu == "max"
-    memory = sum(domain.memory_mib for domain in domains(system).values())
+    memory = sum(domain.memory_mib for domain in domains(system).values()) + on_xen * XEN_SPARE_MIB
+    if machine.arch is ARM32:
+        memory = min(memory, ARM32_MEMORY_MIB)
     command = [
         *_emulator(machine), "-nodefaults", "-display", "none", "-nic", "none",
         "-no-reboot",
@@ -98,7 +101,7 @@ def _board(system: System, machine: Machine, interactive: bool) -> list[str]:
               f"secure={switch(machine.el3)},dtb-randomness=off",
         "-cpu", f"{'max32' if is_max32 else machine.cpu},cntfrq={machine.cntfrq},"
                 f"pmu={switch(machine.pmu)}",
-        "-smp", str(machine.cpus), "-m", f"{memory + on_xen * XEN_SPARE_MIB}M"]
+        "-smp", str(machine.cpus), "-m", f"{memory}M"]
     if machine.arch is ARM32:
         command += ["-M", "highmem=off"]  # Or dom0 hangs.
     if machine.icount:
